@@ -1,0 +1,1 @@
+"""The service: chat platforms, routing, access, delivery, commands and settings."""

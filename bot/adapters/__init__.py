@@ -1,0 +1,87 @@
+"""The interface that every chat platform stands behind."""
+
+from collections.abc import Sequence
+from typing import Protocol, TypeVar
+
+from bot.messages import Activity, Address, Attachment, Button, File, Incoming
+
+Part = TypeVar("Part")
+Received = TypeVar("Received", bound=Incoming)
+
+
+class PlatformError(Exception):
+    """A call that failed. Its text names the cause and the remedy, and holds no token."""
+
+
+class TryLaterError(PlatformError):
+    """An outage or a rate limit. `after` is the wait that the platform asked for, in seconds."""
+
+    def __init__(self, reason: str, after: float | None = None) -> None:
+        super().__init__(reason)
+        self.after = after
+
+
+class UnreachableError(PlatformError):
+    """Nothing gets through until a person acts: a blocked bot, a lost chat, a revoked token."""
+
+
+class Intake(Protocol):
+    """The bot, as an adapter sees it."""
+
+    def accept(self, incoming: Incoming) -> None:
+        """Store it, once for each key. Acknowledge only if this returns."""
+
+    def follows(self, address: Address) -> bool:
+        """Whether the bot was ever addressed in this conversation."""
+
+    def active(self, platform: str) -> Sequence[tuple[Address, float]]:
+        """The conversations of the last day, each with when its last stored message was sent."""
+
+    def moved(self, platform: str, old_chat: str, new_chat: str) -> None:
+        """A chat has a new id. Its workspace stays, and later sends go to the new id."""
+
+    def heard(self, platform: str) -> None:
+        """The platform answered a poll or a ping, so the bot is not deaf."""
+
+    def trouble(self, platform: str, problem: str) -> None:
+        """Tell the owners what is wrong and how to mend it. Repeats are dropped."""
+
+
+class Adapter(Protocol[Part]):
+    """`Part` is the platform's own form of one message's text."""
+
+    platform: str
+
+    async def listen(self, intake: Intake) -> None:
+        """Receive until cancelled, through outages. Raises UnreachableError on a bad token."""
+
+    async def describe(self, incoming: Received, *, context: bool = False) -> Received:
+        """Fill in what takes a call to learn: names, membership and scope.
+
+        With `context`, also quote what came before it in its thread. Never raises, and a scope
+        that cannot be learned is a private one.
+        """
+
+    async def download(self, source: Address, attachment: Attachment) -> bytes:
+        """Raises PlatformError, in words for the sender."""
+
+    def render(self, markdown: str) -> Sequence[Part]:
+        """Cut Markdown into one or more parts that each fit a message. Pure."""
+
+    async def send(
+        self,
+        to: Address,
+        content: Part | File,
+        *,
+        buttons: Sequence[Button] = (),
+        reply_to: str = "",
+        replaces: str = "",
+    ) -> str:
+        """Post one message, or edit the one that it `replaces`, and return its id.
+
+        Falls back to plain text where formatting is refused. Never waits out a failure: raises
+        TryLaterError, UnreachableError, or PlatformError where this content can never be sent.
+        """
+
+    async def signal(self, to: Address, activity: Activity) -> None:
+        """Show typing or a status. Repeated every few seconds while working. Never raises."""

@@ -1,0 +1,123 @@
+"""What passes between a chat platform and the bot, in terms that no platform owns.
+
+These are stored in the inbox and the outgoing queue by field name: add fields with defaults,
+and rename none.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from memory.scope import Scope
+
+
+@dataclass(frozen=True)
+class Address:
+    """Where a message came from, which is where its answer goes."""
+
+    platform: str
+    workspace: str
+    """A Slack team's id, a Telegram chat's id, or "local"."""
+    chat: str
+    thread: str = ""
+    """A Slack thread's root or a Telegram topic. Empty for a slash command or a plain chat."""
+    via: str = ""
+    """The adapter's own note on how to answer, such as a slash command's response URL."""
+
+    @property
+    def conversation(self) -> str:
+        return f"{self.chat}/{self.thread}"
+
+
+@dataclass(frozen=True)
+class Person:
+    id: str
+    """As the settings spell it: `telegram:1001` or `slack:U01AB`."""
+    name: str = ""
+    full_member: bool = False
+    """Known to be neither a guest nor from another organisation; `slack:*` admits only these."""
+    zone: str = ""
+    """A named time zone, where the platform tells it."""
+
+
+@dataclass(frozen=True)
+class Quote:
+    """Words that came with a message and that its sender did not type."""
+
+    source: str
+    """What it is and who wrote it, such as "forwarded from Ann" or "earlier in the thread, Bob"."""
+    text: str
+
+
+@dataclass(frozen=True)
+class Attachment:
+    name: str
+    handle: str
+    """What the adapter needs to download it."""
+    size: int = 0
+    media_type: str = ""
+    voice: bool = False
+
+
+@dataclass(frozen=True)
+class Message:
+    key: str
+    """The same for every delivery of this message, and for no other in its workspace."""
+    address: Address
+    sender: Person
+    id: str
+    """The platform's id, which `reply_to` refers to. An edit keeps it, with a new key."""
+    sent_at: float
+    text: str = ""
+    """What the sender typed, less the bot's mention. A slash command reads `/name arguments`."""
+    quotes: tuple[Quote, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
+    scope: Scope = Scope()  # noqa: RUF009 (frozen)
+    direct: bool = False
+    """Sent in a chat that holds only the sender and the bot."""
+    addressed: bool = False
+    """A mention, a slash command, a reply to the bot, or anything in a direct chat."""
+    reply_to: str = ""
+    """The id of the bot's message that this one replies to."""
+    edited: bool = False
+    linger: float = 0
+    """Seconds to wait for more of the same turn: the rest of an album or of a split paste."""
+    unreadable: str = ""
+    """Set when nothing in it can be used: the line that tells the sender so."""
+
+
+@dataclass(frozen=True)
+class Press:
+    """Someone pressed a button."""
+
+    key: str
+    address: Address
+    sender: Person
+    id: str
+    """The id of the bot's message that holds the button."""
+    data: str
+    scope: Scope = Scope()  # noqa: RUF009 (frozen)
+    direct: bool = False
+
+
+Incoming = Message | Press
+
+STOP = "stop"
+"""The data of a press on a platform's own stop button."""
+
+
+@dataclass(frozen=True)
+class Button:
+    label: str
+    data: str
+    """At most 64 bytes."""
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    data: bytes
+    picture: bool = False
+    """Show it in the chat if the platform can; otherwise it goes as a document."""
+
+
+Activity = Literal["working", "waiting", "idle"]

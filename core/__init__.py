@@ -1,0 +1,1 @@
+"""The agent: its loop, context, model client, tools and learning. It knows no chat platform."""

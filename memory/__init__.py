@@ -1,0 +1,1 @@
+"""Everything that Worktop stores, in SQLite."""

@@ -1,0 +1,1 @@
+"""Strict loopback stand-ins for the services that Worktop talks to."""
