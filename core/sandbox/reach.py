@@ -1,0 +1,173 @@
+"""Files by the names that the agent uses, with exactly the sandbox's reach.
+
+The bot can open far more than the sandbox can, and a script may plant or swap a symbolic link at
+any moment. So links are resolved here, against the sandbox's own tree, and the result is opened
+one folder at a time without ever letting the host follow one.
+"""
+
+import errno
+import itertools
+import os
+import re
+import secrets
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import PurePosixPath
+from typing import BinaryIO
+
+from core.sandbox.place import Mount, Place, foreign_owner
+
+_MOST_LINKS = 40
+_NO_FOLLOW = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+
+
+def resolve(place: Place, path: str) -> PurePosixPath:
+    """The absolute path, free of links, that `path` means inside the sandbox."""
+    if "\0" in path:
+        raise OSError(errno.EINVAL, "A path cannot hold a NUL character")
+    start = place.home / path[2:] if path == "~" or path.startswith("~/") else place.work / path
+    resolved, ahead, links = PurePosixPath("/"), list(start.parts[1:]), 0
+    while ahead:
+        name = ahead.pop(0)
+        if name == "..":
+            resolved = resolved.parent
+        elif (target := _link_target(place, resolved / name)) is None:
+            resolved /= name
+        elif (links := links + 1) > _MOST_LINKS:
+            raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
+        else:
+            resolved, ahead = PurePosixPath("/"), [*(resolved / target).parts[1:], *ahead]
+    return resolved
+
+
+def open_file(place: Place, path: str) -> BinaryIO:
+    """Open a regular file for reading."""
+    with _opened(place, resolve(place, path)) as fd:
+        mode = os.fstat(fd).st_mode
+        if stat.S_ISDIR(mode):
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+        if not stat.S_ISREG(mode):
+            raise OSError(errno.EINVAL, "Not a regular file")
+        return os.fdopen(os.dup(fd), "rb")
+
+
+def list_folder(place: Place, path: str) -> dict[str, os.stat_result]:
+    """A folder's entries by name. Links are described, not followed."""
+    with _opened(place, resolve(place, path)) as fd, os.scandir(fd) as entries:
+        found = {}
+        for entry in entries:
+            with suppress(FileNotFoundError):
+                found[entry.name] = entry.stat(follow_symlinks=False)
+        return dict(sorted(found.items()))
+
+
+def make_folder(place: Place, path: str = ".") -> PurePosixPath:
+    folder = resolve(place, path)
+    with _opened(place, folder, create=True):
+        return folder
+
+
+def write_file(place: Place, path: str, data: bytes) -> PurePosixPath:
+    """Replace or create a file in one step, keeping its permissions."""
+    file = resolve(place, path)
+    if any(file == mount.inside for mount in place.mounts if mount.writable):
+        raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+    with _opened(place, file.parent, create=True) as folder, _draft(folder, data) as draft:
+        with suppress(FileNotFoundError):
+            mode = os.stat(file.name, dir_fd=folder, follow_symlinks=False).st_mode
+            if not mode & stat.S_IWUSR:
+                raise OSError(errno.EACCES, "The file is marked read-only")
+            os.fchmod(draft[1], mode & 0o777)
+        os.replace(draft[0], file.name, src_dir_fd=folder, dst_dir_fd=folder)
+    return file
+
+
+def add_file(place: Place, name: str, data: bytes) -> str:
+    """Save a file from outside in the working folder, and return the safe, unused name it got."""
+    stem, suffix = _safe_name(name)
+    with _opened(place, resolve(place, "."), create=True) as folder, _draft(folder, data) as draft:
+        for copy in itertools.count(1):
+            name = f"{stem}{suffix}" if copy == 1 else f"{stem}-{copy}{suffix}"
+            with suppress(FileExistsError):
+                os.link(draft[0], name, src_dir_fd=folder, dst_dir_fd=folder, follow_symlinks=False)
+                break
+    return name
+
+
+def _safe_name(name: str) -> tuple[str, str]:
+    last = re.split(r"[/\\]", name)[-1]
+    clean = PurePosixPath("".join(c for c in last if c.isprintable()).strip(". ") or "file")
+    stem, suffix = (clean.stem, clean.suffix) if len(clean.suffix) <= 10 else (clean.name, "")
+    return stem.encode()[:200].decode(errors="ignore"), suffix
+
+
+@contextmanager
+def _draft(folder: int, data: bytes) -> Iterator[tuple[str, int]]:
+    """A complete hidden file in `folder`, as its name and descriptor."""
+    name = f".draft-{secrets.token_hex(8)}"
+    fd = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644, dir_fd=folder)
+    try:
+        with os.fdopen(fd, "wb") as file:
+            file.write(data)
+            file.flush()
+            _hand_over(fd)
+            os.fsync(fd)
+            yield name, fd
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(name, dir_fd=folder)
+
+
+def _mount_of(place: Place, path: PurePosixPath) -> Mount | None:
+    holding = (mount for mount in place.mounts if path.is_relative_to(mount.inside))
+    return max(holding, key=lambda mount: len(mount.inside.parts), default=None)
+
+
+def _link_target(place: Place, path: PurePosixPath) -> str | None:
+    mount = _mount_of(place, path)
+    if mount is None or path == mount.inside:
+        return None
+    try:
+        with _opened(place, path.parent) as folder:
+            return os.readlink(path.name, dir_fd=folder)
+    except OSError:
+        return None
+
+
+@contextmanager
+def _opened(place: Place, path: PurePosixPath, *, create: bool = False) -> Iterator[int]:
+    """Open a resolved path. With `create`, it is a folder to write in, made if need be."""
+    mount = _mount_of(place, path)
+    if mount is None:
+        raise OSError(errno.EACCES, f"Outside the sandbox, whose own folder is {place.home}")
+    if create and not mount.writable:
+        raise OSError(errno.EROFS, f"Read-only; write under {place.home}")
+    if mount.writable:
+        mount.host.mkdir(parents=True, exist_ok=True)
+    fd = os.open(mount.host, os.O_RDONLY)
+    try:
+        for name in path.relative_to(mount.inside).parts:
+            _check(mount, fd, stat.S_IXOTH)
+            if create:
+                with suppress(FileExistsError):
+                    os.mkdir(name, dir_fd=fd)
+            parent, fd = fd, os.open(name, _NO_FOLLOW | (create and os.O_DIRECTORY), dir_fd=fd)
+            os.close(parent)
+        _check(mount, fd, stat.S_IROTH)
+        yield fd
+    finally:
+        os.close(fd)
+
+
+def _check(mount: Mount, fd: int, needed: int) -> None:
+    """Root passes every permission check, so apply the sandbox user's by hand."""
+    if mount.writable:
+        _hand_over(fd)
+    elif foreign_owner() is not None and not os.fstat(fd).st_mode & needed:
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+
+
+def _hand_over(fd: int) -> None:
+    if (owner := foreign_owner()) is not None and os.fstat(fd).st_uid != owner:
+        os.fchown(fd, owner, owner)
