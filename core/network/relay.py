@@ -1,0 +1,125 @@
+"""What the proxy says to its client: the far end's answer, or its own."""
+
+import asyncio
+import os
+import re
+import socket
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager, suppress
+
+from core.network import wire
+from core.network.policy import Target
+from core.network.wire import Head, Pipe
+
+_HOP_FIELDS = ("connection", "keep-alive", "proxy-connection")
+
+
+class Declined(Exception):
+    """The proxy answers this request itself."""
+
+    def __init__(self, status: int, sentence: str) -> None:
+        self.status, self.sentence = status, sentence
+
+    def __bytes__(self) -> bytes:
+        # Most clients show only the reason phrase of a failed CONNECT.
+        reason = re.sub(r"[^ -~]", "?", self.sentence)
+        body = f"{self.sentence}\n".encode()
+        fields = [
+            ("X-Worktop-Refused" if self.status == 403 else "X-Worktop-Error", reason),
+            ("Content-Type", "text/plain; charset=utf-8"),
+            ("Content-Length", str(len(body))),
+            ("Connection", "close"),
+        ]
+        return bytes(Head(f"HTTP/1.1 {self.status} {reason}", fields)) + body
+
+
+def unreachable(what: object, error: Exception) -> Declined:
+    match error:
+        case socket.gaierror():
+            cause = "its name was not found"
+        case TimeoutError():
+            cause = "it did not answer in time"
+        case OSError(errno=int(number)) if type(error).__module__ != "ssl":
+            cause = os.strerror(number).lower()
+        case OSError():
+            cause = f"the connection failed with {type(error).__name__}"
+        case _:
+            cause = "it gave no HTTP answer"
+    return Declined(
+        502, f"Worktop could not reach {what}: {cause}. Check the address or try again later."
+    )
+
+
+async def _read_answer(target: Target, down: Pipe) -> tuple[int, Head]:
+    try:
+        head = await wire.read_head(down.reader, r"HTTP/1\.[01] [0-9]{3}.*")
+    except (OSError, EOFError, ValueError) as error:
+        raise unreachable(target, error) from None
+    if (status := int(head.line[9:12])) == 407:
+        raise Declined(502, "A proxy asked for a login. An owner can put one in WORKTOP_PROXY.")
+    return status, head
+
+
+async def ask_for_tunnel(
+    target: Target, login: list[tuple[str, str]], up: Pipe, down: Pipe
+) -> None:
+    await up.send(bytes(Head(f"CONNECT {target} HTTP/1.1", [("Host", str(target)), *login])))
+    status, _ = await _read_answer(target, down)
+    if status // 100 != 2:
+        raise Declined(
+            502,
+            f"The proxy in WORKTOP_PROXY answered {status} for {target}. "
+            "Check the address, or ask whoever runs that proxy.",
+        )
+
+
+@asynccontextmanager
+async def _meanwhile(work: Awaitable[None]) -> AsyncIterator[asyncio.Future[None]]:
+    task = asyncio.ensure_future(work)
+    try:
+        yield task
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+
+
+async def tunnel(up: Pipe, down: Pipe) -> None:
+    await down.send(b"HTTP/1.1 200 Connection established\r\n\r\n")
+    async with _meanwhile(up.copy_all()) as sending, _meanwhile(down.copy_all()) as receiving:
+        await asyncio.gather(sending, receiving)
+
+
+async def exchange(target: Target, request: Head, length: int | None, up: Pipe, down: Pipe) -> None:
+    """Pass on one request and its answer. Only an accepted upgrade lets more bytes follow."""
+    upgrade = bool(request.values("upgrade"))
+    switched: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+
+    # The body goes up while the answer comes down: a server may say 100, or 413, before its end.
+    async def send() -> None:
+        try:
+            await up.copy_body(length)
+            if upgrade and await switched:
+                return await up.copy_all()
+            await wire.discard(up.reader)
+        except ValueError as error:
+            down.reader.set_exception(Declined(400, str(error)))
+        finally:
+            with suppress(OSError):
+                wire.half_close(up.writer)
+
+    fields = [*request.without(*_HOP_FIELDS), ("Connection", "Upgrade" if upgrade else "close")]
+    await up.send(bytes(Head(request.line, fields)))
+    async with _meanwhile(send()) as sending:
+        status, answer = await _read_answer(target, down)
+        while status < 200 and status != 101:
+            await down.send(bytes(answer))
+            status, answer = await _read_answer(target, down)
+        switched.set_result(upgrade and status == 101)
+        # No site may pass its own words off as ours.
+        fields = answer.without(*_HOP_FIELDS, "x-worktop-refused", "x-worktop-error")
+        fields.append(("Connection", "Upgrade" if switched.result() else "close"))
+        await down.send(bytes(Head(answer.line, fields)))
+        with suppress(Declined):  # too late for an answer of our own
+            await down.copy_all()
+        if switched.result():
+            await sending
