@@ -1,0 +1,108 @@
+"""Where a patch applies and what it really changes, or why it applies nowhere."""
+
+import os
+import unicodedata
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import accumulate
+
+from core.files import lines
+from core.files.errors import FileError
+from core.files.lines import Mask
+
+_MOST_COUNTED = 10_000
+_MOST_QUOTED = 1500
+_PROBE = 12
+
+
+@dataclass(frozen=True)
+class Edit:
+    start: int
+    end: int
+    text: str
+
+
+def locate(text: str, old: str, path: str, mask: Mask) -> tuple[int, str]:
+    """The offset of the only occurrence of `old`, and that text as the file spells it."""
+    # Macs store accents apart from their letters, which a model can neither see nor type.
+    for spelling in dict.fromkeys([old, *(unicodedata.normalize(f, old) for f in ("NFC", "NFD"))]):
+        found = _occurrences(text, spelling, _MOST_COUNTED)
+        if len(found) == 1:
+            return found[0], spelling
+        if found:
+            numbers = [str(n) for n in dict.fromkeys(line_numbers(text, found[:10]))]
+            raise FileError(
+                f"old_content has {len(found)}{' or more' * (len(found) == _MOST_COUNTED)} matches "
+                f"in {path}, on line{'s' * (len(numbers) > 1)} {', '.join(numbers)}"
+                f"{', …' * (len(found) > 10)}. Add neighbouring text until only one matches."
+            )
+    raise FileError(f"old_content was not found in {path}. {_nearest(mask(text), old)}")
+
+
+def edits(old: str, new: str, at: int) -> list[Edit]:
+    """Only what differs, so that the rest keeps its own line ends and stray bytes."""
+    before, after = old.splitlines(True), new.splitlines(True)
+    starts = list(accumulate(map(len, before), initial=at))
+    found = []
+    for tag, i, j, m, n in SequenceMatcher(None, before, after).get_opcodes():
+        if tag == "equal":
+            continue
+        line_by_line = j - i == n - m
+        spans = [(i + k, i + k + 1, m + k, m + k + 1) for k in range(j - i)] if line_by_line else []
+        for a, b, c, d in spans or [(i, j, m, n)]:
+            found.append(_trimmed("".join(before[a:b]), "".join(after[c:d]), starts[a]))
+    return found
+
+
+def line_numbers(text: str, offsets: list[int]) -> list[int]:
+    """The line of each offset, in order, as file_read counts lines."""
+    numbers, before, done = [], 0, 0
+    for offset in offsets:
+        begin = text.rfind("\n", 0, offset) + 1
+        before += sum(map(len, lines.blocks(lines.chunked(text[done:begin]))))
+        numbers.append(before + len(lines.split(text[begin : offset + 1])))
+        done = begin
+    return numbers
+
+
+def _trimmed(old: str, new: str, at: int) -> Edit:
+    head = len(os.path.commonprefix([old, new]))
+    tail = len(os.path.commonprefix([old[head:][::-1], new[head:][::-1]]))
+    return Edit(at + head, at + len(old) - tail, new[head : len(new) - tail])
+
+
+def _occurrences(text: str, part: str, most: int) -> list[int]:
+    found: list[int] = []
+    while len(found) < most and (at := text.find(part, found[-1] + 1 if found else 0)) >= 0:
+        found.append(at)
+    return found
+
+
+def _nearest(text: str, old: str) -> str:
+    """Short pieces of `old` vote for where it would begin, which stays quick in a large file."""
+    votes: dict[int, float] = {}
+    for width in (_PROBE, _PROBE // 3):
+        for offset in range(0, max(len(old) - width, 0) + 1, max(len(old) // 30, 1)):
+            places = _occurrences(text, old[offset : offset + width], 200)
+            for begin in (max(place - offset, 0) for place in places):
+                votes[begin] = votes.get(begin, 0) + 1 / len(places)
+        if votes:
+            break
+    if not votes and (at := text.lower().find(old.lower())) >= 0:
+        votes[at] = 1
+
+    def likeness(begin: int) -> float:
+        wanted = old[:400]
+        return SequenceMatcher(None, text[begin : begin + len(wanted)], wanted, False).ratio()
+
+    best = max(sorted(votes, key=votes.__getitem__, reverse=True)[:8], key=likeness, default=None)
+    if best is None or likeness(best) < 0.4:
+        return "Nothing in it comes close. Read the file again, and copy the text exactly."
+    # Of a long patch, the part worth quoting is where it first departs from the file.
+    same = len(os.path.commonprefix([text[best : best + len(old)], old]))
+    end, best = best + len(old), best + max(same - _MOST_QUOTED // 2, 0)
+    best += text.startswith("\n", best)
+    begin = max(text.rfind("\n", 0, best) + 1, best - 200)
+    quote = text[begin:end] + text[end : end + 200].partition("\n")[0]
+    line = line_numbers(text, [min(best, len(text) - 1)])[0]
+    return f"Copy it exactly, spaces included. The nearest text is at line {line}:\n{quote[:_MOST_QUOTED]}"

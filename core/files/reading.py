@@ -1,0 +1,118 @@
+"""file_read: whatever is at a path, as text or a picture that fits one result."""
+
+import asyncio
+import os
+import stat
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import BinaryIO
+
+from core.files import kinds
+from core.files.encoding import detect
+from core.files.errors import FileError, explained
+from core.files.lines import Mask, blocks, chunked, masked, unmasked
+from core.files.paging import Query, Source, noted, page
+from core.files.searching import search
+from core.sandbox import reach
+from core.sandbox.place import Place
+from memory.events import Image
+
+LARGEST_PARSED = 200_000_000
+
+
+@dataclass(frozen=True)
+class Reading:
+    text: str
+    image: Image | None = None
+
+
+async def read(
+    place: Place,
+    path: str,
+    *,
+    start: int = 1,
+    count: int | None = None,
+    keyword: str | None = None,
+    limit: int = 20_000,
+    mask: Mask = unmasked,
+) -> Reading:
+    """At most `limit` characters of a file or folder. A negative `start` counts from the end."""
+    query = Query(start, count, keyword, limit, path)
+    abandoned = threading.Event()
+
+    def lines_of(chunks: Callable[[], Iterator[str]]) -> Source:
+        # A thread cannot be cancelled, so it looks up from its work after every block.
+        return lambda: takewhile(lambda _: not abandoned.is_set(), blocks(masked(chunks(), mask)))
+
+    def look() -> str | bytes:
+        """The result for a folder or for text, or else the bytes that need parsing."""
+        with explained(place, path):
+            try:
+                file = reach.open_file(place, path)
+            except IsADirectoryError:
+                listing = _listing(reach.list_folder(place, path))
+                return _show(lines_of(lambda: chunked(listing)), query)
+            with file:
+                head = file.read(kinds.HEAD)
+                if kinds.is_picture(head) or kinds.is_document(head):
+                    return _whole(file, path)
+                if (other := kinds.other_format(head)) or not (encoding := detect(file)):
+                    other = other or "binary data of an unknown kind. Inspect it with code_run"
+                    raise FileError(f"{path} is {other}.")
+                note = "" if encoding.codec == "utf-8" else f"Read as {encoding}."
+                return _show(lines_of(lambda: encoding.chunks(file)), query, note)
+
+    try:
+        found = await asyncio.to_thread(look)
+        if isinstance(found, str):
+            return Reading(found)
+        raise FileError(f"{path} is a picture or a document. Open it with code_run.")
+    finally:
+        abandoned.set()
+
+
+def window(
+    text: str,
+    *,
+    start: int = 1,
+    count: int | None = None,
+    keyword: str | None = None,
+    limit: int = 20_000,
+) -> str:
+    """The same paging and search, for text that is already in memory."""
+    return _show(lambda: blocks(chunked(text)), Query(start, count, keyword, limit))
+
+
+def _show(source: Source, query: Query, note: str = "", *, sections: bool = False) -> str:
+    from_end = sum(map(len, source())) + 1 if query.start < 0 else 0
+    tidy = replace(
+        query,
+        start=max(query.start + from_end, 1),
+        count=query.count if query.count and query.count > 0 else None,
+        keyword=(query.keyword or "").strip() or None,
+        limit=query.limit - (len(note) + 3 if note else 0),
+    )
+    text = search(source, tidy, sections=sections) if tidy.keyword else page(source, tidy)
+    return (noted(text, note) if note else text)[: query.limit]
+
+
+def _whole(file: BinaryIO, path: str) -> bytes:
+    if os.fstat(file.fileno()).st_size > LARGEST_PARSED:
+        raise FileError(f"{path} is over {LARGEST_PARSED // 10**6} MB. Open it with code_run.")
+    file.seek(0)
+    return file.read(LARGEST_PARSED)
+
+
+def _listing(entries: dict[str, os.stat_result]) -> str:
+    rows = []
+    for name, facts in entries.items():
+        shown = name if name.isprintable() else repr(name)
+        if stat.S_ISDIR(facts.st_mode):
+            rows.append(f"{shown}/")
+        elif stat.S_ISLNK(facts.st_mode):
+            rows.append(f"{shown} (link)")
+        else:
+            rows.append(f"{shown} ({facts.st_size:,} bytes)")
+    return "\n".join(rows) or "[The folder is empty.]"

@@ -1,0 +1,32 @@
+"""The lines that tell a reader where a hit lies: its sheet or page, and its table's header."""
+
+import csv
+import re
+from collections import Counter
+from statistics import median_high
+
+TOP = 60
+"""How many of a table's first lines are searched for its header."""
+
+SECTION = re.compile(r"\[(Sheet|Page|Slide|Table|End of table|Header|Footer|Notes|Comments)\b.*\]$")
+
+
+def header_rows(lines: list[str], delimiter: str) -> set[int]:
+    """Where the header is, below any title. If its corner may be blank, the next row comes too."""
+    filled = [sum(bool(cell.strip()) for cell in _cells(line, delimiter)) for line in lines[:TOP]]
+    usual = median_high([n for n in filled if n > 1] or [2])
+    wanted = (usual, max(usual - 1, 2))
+    firsts = (next((i for i, n in enumerate(filled) if n >= least), None) for least in wanted)
+    return {index for index in firsts if index is not None}
+
+
+def delimiter_of(lines: list[str]) -> str | None:
+    """The character that gives most of a text's first lines the same number of cells, if any."""
+    rows = [line for line in lines[:TOP] if line.strip()]
+    widths = Counter((len(_cells(row, mark)), mark) for row in rows for mark in ",;\t|")
+    steady = [key for key, times in widths.items() if key[0] > 1 and times > len(rows) / 3]
+    return max(steady)[1] if steady else None
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line.replace("\r", " ")], delimiter=delimiter), [])
