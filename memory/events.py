@@ -41,3 +41,131 @@ class Call:
 
 
 Role = Literal["request", "answer", "steering"]
+Pause = Literal["question", "approval", "stuck", "cap"]
+Ending = Literal["done", "stopped", "failed", "refused"]
+
+
+@dataclass(frozen=True)
+class Framed:
+    """The start of a view: a session's first, or a compaction. Later events extend it."""
+
+    system: str
+    tools: tuple[Block, ...]
+    messages: tuple[Block, ...] = ()
+    weight: int = 0
+    """The estimated tokens of all three, before calibration."""
+    scale: float = 1.0
+    """Reported tokens for each estimated one, as last measured in this session."""
+    known: tuple[str, ...] = ()
+    """The entries of L1 in `system`."""
+
+
+@dataclass(frozen=True)
+class Said:
+    """A person spoke."""
+
+    role: Role
+    person: str
+    typed: str
+    """Their own words, whole. Only these can be evidence."""
+    shown: str
+    """What the model gets: the words, with what was quoted and attached."""
+    images: tuple[Image, ...] = ()
+    in_result: bool = False
+    """It answers `ask_user`, so the model sees it as that step's result."""
+    grants: str = ""
+    """The key of the pause that it consents to."""
+
+
+@dataclass(frozen=True)
+class Noted:
+    """Code spoke to the model: the clock, pointers, or a demand."""
+
+    text: str
+    known: tuple[str, ...] = ()
+    """The entries of L1 that it announces."""
+
+
+@dataclass(frozen=True)
+class Replied:
+    """The model spoke, or with no `model`, code dictated a call."""
+
+    blocks: tuple[Block, ...]
+    stop_reason: str
+    model: str = ""
+    usage: Usage = Usage()  # noqa: RUF009 (frozen)
+    weight: int = 0
+    """The estimated tokens of the request that it answers."""
+    at: float = 0
+
+    @property
+    def text(self) -> str:
+        return "".join(block["text"] for block in self.blocks if block["type"] == "text")
+
+    @property
+    def calls(self) -> list[Call]:
+        uses = (block for block in self.blocks if block["type"] == "tool_use")
+        return [Call(use["id"], use["name"], use["input"]) for use in uses]
+
+    @property
+    def usable(self) -> bool:
+        """Whether it enters the view. Nothing in an unusable reply ever runs."""
+        if self.stop_reason == "max_tokens":
+            return bool(self.text.strip()) and not self.calls
+        sound = self.stop_reason in ("end_turn", "tool_use", "stop_sequence", "pause_turn")
+        return sound and bool(self.text.strip() or self.calls)
+
+
+@dataclass(frozen=True)
+class Started:
+    """A step is about to run. With no `Finished` after a crash, its outcome is unknown."""
+
+    step: int
+    call: Call
+    summary: str
+
+
+@dataclass(frozen=True)
+class Finished:
+    step: int
+    call_id: str
+    ok: bool
+    text: str
+    images: tuple[Image, ...] = ()
+    outside: bool = False
+    """The step read the web or an outside tool."""
+    sop: int = 0
+    """The id of the SOP that it read or replayed."""
+    version: int = 0
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A call that never ran, and why."""
+
+    call_id: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The task waits for a person."""
+
+    pause: Pause
+    text: str
+    candidates: tuple[str, ...] = ()
+    key: str = ""
+    """What a yes would grant."""
+    for_owner: bool = False
+
+
+@dataclass(frozen=True)
+class Ended:
+    ending: Ending
+    text: str
+    """The answer, or what the user is told in its place."""
+    files: tuple[str, ...] = ()
+    """What the task made or changed in its working folder."""
+
+
+Event = Framed | Said | Noted | Replied | Started | Finished | Skipped | Asked | Ended

@@ -1,0 +1,37 @@
+"""Frozen dataclasses to JSON and back, and text that SQLite and UTF-8 can hold."""
+
+import json
+from dataclasses import is_dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def storable(text: str) -> str:
+    """The same text, with each lone surrogate replaced."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def encode(value: object) -> str:
+    return storable(json.dumps(value, default=_fields, ensure_ascii=False, separators=(",", ":")))
+
+
+def decode(kind: type[T], text: str) -> T:
+    value: T = _adapter(kind).validate_python(json.loads(text))
+    return value
+
+
+def _fields(value: object) -> dict[str, Any]:
+    if not is_dataclass(value):
+        raise TypeError(f"cannot store a {type(value).__name__}")
+    return vars(value)
+
+
+@cache
+def _adapter(kind: type) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind)

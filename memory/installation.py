@@ -1,0 +1,82 @@
+"""The little that spans workspaces: who is admitted, moved chats, the day's spend, the audit."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from memory.database import Database
+
+EVERYONE = ""
+"""The spender that stands for the whole installation."""
+
+
+@dataclass(frozen=True)
+class Deed:
+    time: float
+    workspace: str
+    person: str
+    action: str
+
+
+class Installation:
+    def __init__(self, path: Path) -> None:
+        self.db = Database(path, "installation")
+
+    def admit(self, person: str, *, owner: bool = False) -> None:
+        sql = "INSERT INTO people VALUES (?, ?) ON CONFLICT DO UPDATE SET owner = excluded.owner"
+        self.db.execute(sql, [person, owner])
+
+    def expel(self, person: str) -> None:
+        self.db.execute("DELETE FROM people WHERE id = ?", [person])
+
+    def people(self) -> dict[str, bool]:
+        """Those admitted in chat, and whether each is an owner."""
+        return {row["id"]: bool(row["owner"]) for row in self.db.rows("SELECT * FROM people")}
+
+    def owner_chats(self) -> dict[str, str]:
+        return {row[0]: row[1] for row in self.db.rows("SELECT * FROM owner_chats")}
+
+    def note_owner_chat(self, person: str, address: str) -> None:
+        if self.owner_chats().get(person) != address:
+            self.db.execute("REPLACE INTO owner_chats VALUES (?, ?)", [person, address])
+
+    def move(self, platform: str, old: str, new: str) -> None:
+        first = self.first_id(platform, old)
+        self.db.execute("REPLACE INTO moves VALUES (?, ?, ?)", [platform, first, new])
+
+    def first_id(self, platform: str, chat: str) -> str:
+        sql = "SELECT first FROM moves WHERE platform = ? AND latest = ?"
+        return self.db.value(sql, [platform, chat]) or chat
+
+    def latest_id(self, platform: str, chat: str) -> str:
+        sql = "SELECT latest FROM moves WHERE platform = ? AND first = ?"
+        return self.db.value(sql, [platform, chat]) or chat
+
+    def charge(self, spenders: tuple[str, ...], amount: float) -> None:
+        sql = """
+            INSERT INTO spend (day, spender, charge) VALUES (?, ?, ?)
+            ON CONFLICT DO UPDATE SET charge = charge + excluded.charge"""
+        with self.db.transaction():
+            for spender in spenders:
+                self.db.execute(sql, [_today(), spender, amount])
+
+    def lift(self, spender: str) -> None:
+        """Let the spender use a whole cap again today, counted from now."""
+        sql = "UPDATE spend SET allowed = charge WHERE day = ? AND spender = ?"
+        self.db.execute(sql, [_today(), spender])
+
+    def spent(self, spender: str, *, since_lift: bool = True) -> float:
+        sql = "SELECT charge - allowed * ? FROM spend WHERE day = ? AND spender = ?"
+        return self.db.value(sql, [since_lift, _today(), spender]) or 0.0
+
+    def audit(self, workspace: str, person: str, action: str) -> None:
+        self.db.insert("audit", time=time.time(), workspace=workspace, person=person, action=action)
+
+    def deeds(self, limit: int) -> list[Deed]:
+        """The latest, oldest first."""
+        sql = "SELECT time, workspace, person, action FROM audit ORDER BY id DESC LIMIT ?"
+        return [Deed(**row) for row in reversed(self.db.rows(sql, [limit]))]
+
+
+def _today() -> str:
+    return time.strftime("%Y-%m-%d")

@@ -1,0 +1,54 @@
+"""L4: everything that happened in a session, in order. A compaction deletes none of it."""
+
+import sqlite3
+import time
+from collections.abc import Iterable
+from typing import get_args
+
+from memory.codec import decode, encode
+from memory.database import Database
+from memory.events import Event
+
+_KINDS: dict[str, type[Event]] = {kind.__name__: kind for kind in get_args(Event)}
+
+
+class Journal:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def append(self, session: int, task: int, event: Event) -> None:
+        kind, data = type(event).__name__, encode(event)
+        self._db.insert(
+            "events", session=session, task=task, kind=kind, time=time.time(), data=data
+        )
+
+    def of_task(self, task: int) -> list[Event]:
+        """What the task did. Frames belong to the view, and are left out."""
+        sql = "SELECT kind, data FROM events WHERE task = ? AND kind != 'Framed' ORDER BY id"
+        return _events(self._db.rows(sql, [task]))
+
+    def view(self, session: int) -> list[Event]:
+        """The session's latest frame, and all that came after it."""
+        sql = """
+            SELECT kind, data FROM events WHERE session = :session AND id >= (
+                SELECT max(id) FROM events WHERE session = :session AND kind = 'Framed'
+            ) ORDER BY id"""
+        return _events(self._db.rows(sql, {"session": session}))
+
+    def latest_task(self, session: int) -> int | None:
+        """The task that the view ends with."""
+        sql = "SELECT task FROM events WHERE session = ? ORDER BY id DESC LIMIT 1"
+        task: int | None = self._db.value(sql, [session])
+        return task
+
+    def tasks_that_saw(self, text: str, scopes: Iterable[str] | None = None) -> list[int]:
+        """The tasks in which this text appeared, in the named scopes or in all."""
+        sql = """
+            SELECT DISTINCT task, scope FROM events JOIN sessions ON sessions.id = session
+            WHERE instr(data, ?)"""
+        rows = self._db.rows(sql, [encode(text)[1:-1]])
+        return [row["task"] for row in rows if scopes is None or row["scope"] in scopes]
+
+
+def _events(rows: Iterable[sqlite3.Row]) -> list[Event]:
+    return [decode(_KINDS[row["kind"]], row["data"]) for row in rows]

@@ -1,0 +1,53 @@
+"""Parked questions. One is a row, so it can be answered days or a restart later."""
+
+import json
+import time
+from dataclasses import dataclass
+
+from memory.database import Database
+from memory.events import Asked
+
+
+@dataclass(frozen=True)
+class Question:
+    id: int
+    task: int
+    requester: str
+    conversation: str
+    text: str
+    candidates: tuple[str, ...]
+    for_owner: bool
+    asked: float
+    messages: tuple[str, ...]
+    """The platform's ids of the messages that carried it."""
+
+
+class Questions:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def add(self, task: int, asked: Asked) -> int:
+        return self._db.insert(
+            "questions",
+            task=task,
+            text=asked.text,
+            candidates=json.dumps(asked.candidates),
+            for_owner=asked.for_owner,
+            asked=time.time(),
+        )
+
+    def close(self, task: int) -> None:
+        self._db.execute("UPDATE questions SET closed = 1 WHERE task = ? AND NOT closed", [task])
+
+    def open(self) -> list[Question]:
+        """Newest first."""
+        sql = """
+            SELECT questions.id, task, requester, conversation, text, candidates, for_owner, asked,
+                coalesce((SELECT sent FROM outbox WHERE question = questions.id), '[]') AS messages
+            FROM questions JOIN tasks ON tasks.id = task JOIN sessions ON sessions.id = session
+            WHERE NOT questions.closed ORDER BY +questions.id DESC"""
+        lists = ("candidates", "messages")
+        return [
+            Question(**dict(row) | {name: tuple(json.loads(row[name])) for name in lists})
+            for row in self._db.rows(sql)
+        ]
