@@ -78,7 +78,9 @@ def signed(blocks, before):
         if block["type"] == "thinking" and "signature" not in block:
             block = block | {"signature": signature(before, block["thinking"])}
         done.append(block)
-        before = piece(before, "assistant", block).digest
+        # A blank block cannot be sent back, so no signature may depend on it.
+        if block["type"] != "text" or block["text"].strip():
+            before = piece(before, "assistant", block).digest
     return done, before
 
 

@@ -1,0 +1,1 @@
+"""The model behind the Messages API: calls, retries, failures and prices."""

@@ -1,0 +1,222 @@
+"""One call to the model, with our own retries and fallback around the SDK."""
+
+import asyncio
+import contextlib
+import email.utils
+import math
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from core.model import sdk, wire
+from core.model.failures import (
+    Failure,
+    Setback,
+    classify,
+    explain,
+    read_error,
+    smaller_output,
+    trouble,
+)
+from memory.events import Block, Usage
+
+if TYPE_CHECKING:
+    import httpx2
+    from anthropic import AsyncAnthropic
+
+BACKOFF = (0.5, 2, 6, 15, 35, 60)
+LONGEST_WAIT = 60
+PATIENCE = 150
+"""No try starts later than this many seconds after the first one failed."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the model is shown. The messages hold no `cache_control`, and are never changed."""
+
+    system: str
+    tools: Sequence[Block]
+    messages: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Response:
+    """A whole answer. `refusal` is the server's explanation of that stop reason, if it gave one."""
+
+    blocks: tuple[Block, ...]
+    stop_reason: str
+    usage: Usage
+    model: str
+    refusal: str = ""
+
+
+class Model:
+    """`backoff` holds the pauses between tries; a stream may be quiet for `silence` seconds."""
+
+    def __init__(
+        self,
+        *,
+        api_key: str,
+        base_url: str | None,
+        name: str,
+        fallback: str | None = None,
+        most_at_once: int = 64,
+        backoff: Sequence[float] = BACKOFF,
+        silence: float = 300,
+    ) -> None:
+        self.name = name
+        self._key = api_key.strip()
+        self._base_url = base_url
+        self._fallback = fallback
+        self._backoff = backoff
+        self._silence = silence
+        self._slots = asyncio.Semaphore(most_at_once)
+        self._output_limits: dict[str, int] = {}
+        self._connecting: asyncio.Task[AsyncAnthropic | Setback] | None = None
+
+    async def warm_up(self) -> None:
+        """Import the SDK in a thread, ahead of the first call."""
+        await self._client()
+
+    async def respond(
+        self,
+        request: Request,
+        *,
+        name: str | None = None,
+        max_tokens: int = 16_000,
+        cache: bool = True,
+        on_wait: Callable[[str], None] | None = None,
+    ) -> Response | Failure:
+        """Ask the model, or the one that `name` gives. `on_wait` hears of each pause and switch."""
+        prompt = wire.prompt(request.system, request.tools, request.messages, cache)
+        names = list(dict.fromkeys([name or self.name, self._fallback or name or self.name]))
+        tell = on_wait or (lambda line: None)
+        failed, deadline = 0, math.inf
+        while True:
+            outcome = await self._fitted(prompt, names[0], max_tokens)
+            if isinstance(outcome, Response):
+                return outcome
+            failure = explain(outcome, names[0], self._key)
+            if failure.kind == "model" and len(names) > 1:
+                tell(f"The model {names.pop(0)} is not on offer, so {names[0]} takes over.")
+                continue
+            # An answer that makes no sense mostly means a wrong address, which waiting won't mend.
+            pauses = self._backoff[:2] if outcome.status == 200 else self._backoff
+            if failure.kind != "unavailable" or failed >= len(pauses):
+                return failure
+            # The jitter keeps sessions that failed together from coming back together.
+            pause = max(pauses[failed] * random.uniform(0.8, 1), outcome.retry_after)
+            failed += 1
+            if len(names) > 1 and outcome.status > 200 and failed % 2 == 0:
+                names.reverse()
+                pause = pause if failed > 2 else 0
+            pause = min(pause, LONGEST_WAIT)
+            deadline = min(deadline, time.monotonic() + PATIENCE)
+            if time.monotonic() + pause > deadline:
+                return failure
+            when = f"in {math.ceil(pause)} s" if pause else "now"
+            tell(f"The model's server {trouble(outcome)}. Trying {names[0]} {when}.")
+            await asyncio.sleep(pause)
+
+    async def check(self) -> Failure | None:
+        """Prove the key and the model with one tiny call, without retry or fallback."""
+        prompt = wire.prompt("", [], [{"role": "user", "content": "Say OK."}], cache=False)
+        outcome = await self._attempt(prompt, self.name, 16)
+        return None if isinstance(outcome, Response) else explain(outcome, self.name, self._key)
+
+    async def close(self) -> None:
+        if self._connecting and not isinstance(client := await self._client(), Setback):
+            self._connecting = None
+            await client.close()
+
+    async def _client(self) -> "AsyncAnthropic | Setback":
+        self._connecting = self._connecting or asyncio.create_task(asyncio.to_thread(self._connect))
+        return await asyncio.shield(self._connecting)
+
+    def _connect(self) -> "AsyncAnthropic | Setback":
+        import httpx2
+
+        if not (self._key.isascii() and self._key.isprintable()):
+            return Setback(401, "it holds a character that no key has")
+        with contextlib.suppress(httpx2.InvalidURL):
+            client = sdk.connect(self._key, self._base_url, self._silence)
+            url = client.base_url
+            if url.scheme in ("http", "https") and url.host and (url.port or 0) < 2**16:
+                return client
+        return Setback(400, "ANTHROPIC_BASE_URL is not an http:// or https:// address")
+
+    async def _fitted(self, prompt: Block, name: str, max_tokens: int) -> Response | Setback:
+        """One try, asked again with a lower `max_tokens` while that is the server's objection."""
+        asked = min(max_tokens, self._output_limits.get(name, max_tokens))
+        limit = None
+        while isinstance(outcome := await self._attempt(prompt, name, asked), Setback):
+            if not (lower := smaller_output(outcome, asked)):
+                return outcome
+            asked, limit = lower, limit if classify(outcome) == "overflow" else lower
+        if limit:
+            self._output_limits[name] = limit
+        return outcome
+
+    async def _attempt(self, prompt: Block, name: str, max_tokens: int) -> Response | Setback:
+        client = await self._client()
+        if isinstance(client, Setback):
+            return client
+        import httpx2
+        from anthropic import APIConnectionError, APIStatusError
+
+        # Ready bytes spare the SDK its walk through the request, and raw events its typed models.
+        content = wire.encode({"model": name, "max_tokens": max_tokens, "stream": True, **prompt})
+        async with self._slots:
+            try:
+                reply = await client.post(
+                    "/v1/messages", cast_to=httpx2.Response, content=content, stream=True
+                )
+                async with contextlib.aclosing(reply):
+                    return await _read(reply, name, prompt["messages"])
+            except APIStatusError as error:
+                return read_error(error.body, error.status_code, _retry_after(error.response))
+            except (APIConnectionError, httpx2.HTTPError) as error:
+                return Setback(0, str(error.__cause__ or error))
+
+
+async def _read(reply: "httpx2.Response", name: str, history: list[Block]) -> Response | Setback:
+    from anthropic import AsyncStream
+
+    assembly = wire.Assembly()
+    streamed = "event-stream" in reply.headers.get("content-type", "")
+    try:
+        if not streamed and (whole := wire.decode((await reply.aread()).decode("utf-8-sig"))):
+            if whole.get("error"):
+                return read_error(whole)
+            assembly.add("message", whole)
+        async for frame in AsyncStream.raw_events(reply):
+            event = wire.decode(frame.data)
+            if frame.event == "error" or (event and event.get("error")):
+                return read_error(event or frame.data)
+            if event:
+                assembly.add(event.get("type") or frame.event, event)
+            elif frame.event == "content_block_delta":
+                return Setback(0, "a part of the answer was garbled")
+        message = assembly.message
+        if not message.get("stop_reason"):
+            return Setback(0, "the answer ended early") if streamed else Setback(200)
+        blocks = assembly.blocks(history)
+        details = message.get("stop_details") or {}
+        refusal = str(details.get("explanation") or details.get("category") or "")
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
+        return Setback(200)
+    texts = (message["stop_reason"], message.get("model") or name, refusal)
+    stop_reason, model, refusal = (str(text).encode(errors="replace").decode() for text in texts)
+    return Response(blocks, stop_reason, assembly.usage(), model, refusal)
+
+
+def _retry_after(reply: "httpx2.Response") -> float:
+    """The header is a number of seconds, or a date."""
+    value = reply.headers.get("retry-after", "")
+    with contextlib.suppress(ValueError):
+        return float(value)
+    with contextlib.suppress(ValueError, OverflowError):
+        return email.utils.parsedate_to_datetime(value).timestamp() - time.time()
+    return 0

@@ -1,0 +1,144 @@
+"""What an error from the model's server means, and what to tell the user."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["key", "quota", "model", "overflow", "thinking", "image", "unavailable", "rejected"]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A call that brought no response. `message` gives the user the cause and the remedy."""
+
+    kind: Kind
+    message: str
+
+
+@dataclass(frozen=True)
+class Setback:
+    """One try that failed. `status` is 0 without an answer, and 200 for one that made no sense."""
+
+    status: int
+    said: str = ""
+    code: str = ""
+    retry_after: float = 0
+
+
+# An error inside a stream has a type, but no status of its own.
+_STATUSES = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "request_too_large": 413,
+    "rate_limit_error": 429,
+    "overloaded_error": 529,
+}
+_QUOTA = re.compile(
+    r"spend.limit|credit balance|billing|insufficient.(quota|credit|balance|funds)|usage limit"
+    r"|budget.*exceeded|organization_on_hold"
+)
+_OVERFLOW = re.compile(
+    r"(prompt|input|request) (is )?too (long|large)|exceed.{0,40}context|context.{0,40}exceed"
+    r"|maximum (context|prompt|model) length|(longer|greater) than.{0,30}context"
+    r"|input token count.*exceeds|too many (input )?tokens|request_body_too_large"
+)
+_NO_MODEL = re.compile(
+    r"(invalid|unknown|no such) model|not a valid model"
+    r"|model.{0,80}(not.found|does not exist|retired|end.of.life)"
+)
+_OUTPUT_LIMIT = re.compile(r"max(imum)?.(completion.|output.|new.)?tokens")
+_LEAST_OUTPUT = 1_000
+
+_MESSAGES: dict[Kind, str] = {
+    "key": "The model's server did not accept the API key{said}. "
+    "Check ANTHROPIC_API_KEY and what it may use, then restart Worktop.",
+    "quota": "The account behind ANTHROPIC_API_KEY is out of credit or at its spending "
+    "limit{said}. Add credit or raise the limit with the provider, then try again.",
+    "model": "The server does not offer the model {model}{said}. "
+    "Check WORKTOP_MODEL, and ANTHROPIC_BASE_URL if you set it.",
+    "overflow": "The conversation is too long for {model}{said}. "
+    "Lower WORKTOP_CONTEXT_TOKENS, or start afresh with /new.",
+    "thinking": "The server refused the model's earlier reasoning{said}. Start afresh with /new.",
+    "image": "The server refused an image{said}. "
+    "Send a smaller one, or set WORKTOP_MODEL to a model that reads images.",
+    "unavailable": "The model's server {trouble}{said}. "
+    "Try again in a few minutes; if it lasts, check the network and ANTHROPIC_BASE_URL.",
+    "rejected": "The model's server refused the request{said}. "
+    "Try again after /new; if it lasts, check WORKTOP_MODEL and ANTHROPIC_BASE_URL.",
+}
+
+
+def read_error(body: object, status: int | None = None, retry_after: float = 0) -> Setback:
+    """Read an error in Anthropic's shape or a gateway's. Without a status, its type gives one."""
+    error = body.get("error") or body if isinstance(body, dict) else body
+    if not isinstance(error, dict):
+        is_page = str(error).lstrip().startswith("<")
+        error = {"message": "" if is_page else error}
+    kind, code = str(error.get("type")), error.get("code")
+    implied = code if isinstance(code, int) and code >= 400 else _STATUSES.get(kind, 500)
+    said = str(error.get("message") or error.get("detail") or "")[:2_000]
+    return Setback(status or implied, said, f"{kind} {code} {error.get('details')}", retry_after)
+
+
+def classify(setback: Setback) -> Kind:
+    """Only `unavailable` is worth another try. Wording counts, as servers differ on the status."""
+    status, words = setback.status, f"{setback.code} {setback.said}".lower()
+    # A passing rate limit may point to the billing page, or speak of too many tokens.
+    if status == 429 and re.search(r"per.min|rate limit|please wait", setback.said.lower()):
+        return "quota" if "spend_limit" in setback.code else "unavailable"
+    if status == 402 or (400 <= status < 500 and _QUOTA.search(words)):
+        return "quota"
+    if status in (401, 403):
+        return "key"
+    if status == 413 or (status > 200 and status != 429 and _OVERFLOW.search(words)):
+        return "overflow"
+    if status >= 500 and re.search(r"image.{0,20}not supported", words):
+        return "image"
+    if status in (0, 200, 408, 409, 425, 429) or (status >= 500 and status != 501):
+        return "unavailable"
+    if status in (404, 410) or _NO_MODEL.search(words):
+        return "model"
+    if re.search(r"thinking|bound to a different conversation", words):
+        return "thinking"
+    return "image" if re.search(r"image|multimodal|\bvision", words) else "rejected"
+
+
+def smaller_output(setback: Setback, asked: int) -> int | None:
+    """A lower `max_tokens` to try, if the one that we asked for may be what was refused."""
+    kind = classify(setback)
+    numbers = [int(number) for number in re.findall(r"\b\d{4,7}\b", setback.said)]
+    if kind == "rejected" and _OUTPUT_LIMIT.search(setback.said.lower()):
+        lower = max((number for number in numbers if number < asked), default=asked // 2)
+    elif (
+        kind == "overflow"
+        and asked in numbers
+        and re.search("max_|completion|output", setback.said)
+    ):
+        # Some servers count the room for the answer against the window.
+        lower = asked // 2
+    else:
+        return None
+    return lower if lower >= _LEAST_OUTPUT else None
+
+
+def trouble(setback: Setback) -> str:
+    """What is wrong for now, to follow "The model's server"."""
+    return {
+        0: "could not be reached, or broke off",
+        200: "sent an answer that could not be read",
+        429: "is limiting our rate",
+        529: "is overloaded",
+    }.get(setback.status, "is having trouble")
+
+
+def explain(setback: Setback, model: str, api_key: str) -> Failure:
+    # A stand-in key such as "x" is no secret, and hiding it would garble the server's words.
+    said = setback.said.replace(api_key, "[key]") if len(api_key) >= 8 else setback.said
+    said = " ".join(said.encode(errors="replace").decode().split())[:300].rstrip(".")
+    if not said and setback.status > 200:
+        said = f"status {setback.status}"
+    kind, quoted = classify(setback), f" ({said})" if said else ""
+    return Failure(kind, _MESSAGES[kind].format(said=quoted, model=model, trouble=trouble(setback)))

@@ -1,0 +1,137 @@
+"""A request as bytes, and a stream of events as a message that is fit to send back."""
+
+import json
+import math
+import uuid
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from memory.events import Block, Usage
+
+# The cache is searched 20 blocks back from a marker; this leaves a margin.
+_LOOKBACK = 16
+_TEXT_DELTAS = ("text", "thinking", "signature", "partial_json")
+
+
+def encode(value: object) -> bytes:
+    """JSON in valid UTF-8: surrogates that pair up are joined, and lone ones replaced."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), check_circular=False)
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
+
+
+def _finite(number: str) -> float | str:
+    return value if math.isfinite(value := float(number)) else number
+
+
+# NaN and infinity stay text, since JSON could not carry them back.
+_decoder = json.JSONDecoder(strict=False, parse_constant=str, parse_float=_finite)
+
+
+def decode(text: str) -> Block | None:
+    """The JSON object in `text`, if that is what it holds."""
+    try:
+        value = _decoder.decode(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def prompt(system: str, tools: Sequence[Block], messages: Sequence[Block], cache: bool) -> Block:
+    """The fields of a request that hold the prompt. Whatever gets a cache marker is copied."""
+    listed = [{**message, "content": _blocks(message["content"])} for message in messages]
+    body: Block = {"system": _blocks(system) if system.strip() else [], "tools": list(tools)}
+    if cache:
+        body["system"] = _marked(body["system"])
+        for index in _cache_points(listed):
+            listed[index]["content"] = _marked(listed[index]["content"])
+    return {key: value for key, value in body.items() if value} | {"messages": listed}
+
+
+def _blocks(content: str | Sequence[Block]) -> Sequence[Block]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def _marked(blocks: Sequence[Block]) -> Sequence[Block]:
+    for index in reversed(range(len(blocks))):
+        if blocks[index]["type"] not in ("thinking", "redacted_thinking"):
+            marked = {**blocks[index], "cache_control": {"type": "ephemeral"}}
+            return [*blocks[:index], marked, *blocks[index + 1 :]]
+    return blocks
+
+
+def _cache_points(messages: list[Block]) -> list[int]:
+    """The last message, and the end of the request before if that is too far back to be found."""
+    last, distance = len(messages) - 1, 0
+    for index in range(last, 0, -1):
+        distance += len(messages[index]["content"])
+        if messages[index]["role"] == "assistant":
+            return [index - 1, last] if distance > _LOOKBACK else [last]
+    return [last] if messages else []
+
+
+class Assembly:
+    """A message, growing event by event. Plain dictionaries keep the blocks as they were sent."""
+
+    def __init__(self) -> None:
+        self.message: Block = {}
+        self._usage: Block = {}
+        self._blocks: dict[object, Block] = {}
+        self._parts: dict[tuple[object, str], list[str]] = {}
+
+    def add(self, kind: str | None, event: Block) -> None:
+        index, delta = event.get("index"), event.get("delta") or {}
+        match kind:
+            case "message" | "message_start":
+                self.message = event.get("message", event)
+                self._blocks = dict(enumerate(_blocks(self.message.get("content") or [])))
+                self._count(self.message.get("usage"))
+            case "message_delta":
+                self.message |= {key: value for key, value in delta.items() if value}
+                self._count(event.get("usage"))
+            case "content_block_start":
+                self._blocks[index] = event["content_block"]
+            case "content_block_delta":
+                block = self._blocks.setdefault(index, {"type": "text"})
+                if "citation" in delta:
+                    block["citations"] = [*(block.get("citations") or []), delta["citation"]]
+                for field in _TEXT_DELTAS:
+                    if delta.get(field):
+                        self._parts.setdefault((index, field), []).append(delta[field])
+
+    def _count(self, usage: object) -> None:
+        if isinstance(usage, dict):
+            counts = {key: value for key, value in usage.items() if isinstance(value, int | float)}
+            self._usage |= {key: int(value) for key, value in counts.items() if value > 0}
+
+    def usage(self) -> Usage:
+        names = ("input", "output", "cache_read_input", "cache_creation_input")
+        return Usage(*(self._usage.get(f"{name}_tokens", 0) for name in names))
+
+    def blocks(self, history: Iterable[Block]) -> tuple[Block, ...]:
+        """The blocks, mended only where the next request would be refused for them."""
+        for (index, field), parts in self._parts.items():
+            block = self._blocks[index]
+            block[field] = (block.get(field) or "") + "".join(parts)
+        taken = {block.get("id") for message in history for block in message["content"]}
+        kept = []
+        for block in self._blocks.values():
+            if block["type"] in ("tool_use", "server_tool_use"):
+                block["input"] = _arguments(block.pop("partial_json", None) or block.get("input"))
+                block["name"] = str(block.get("name") or "unnamed")
+                if not isinstance(given := block.get("id"), str) or not given or given in taken:
+                    block["id"] = f"toolu_{uuid.uuid4().hex}"
+                taken.add(block["id"])
+            if block["type"] != "text" or (block.get("text") or "").strip():
+                kept.append(block)
+        return tuple(json.loads(encode(kept)))
+
+
+def _arguments(given: Any) -> Block:
+    """Arguments that cannot be read keep their start, so that the model sees what went wrong."""
+    if isinstance(given, dict) or not str(given or "").strip():
+        return given if isinstance(given, dict) else {}
+    parsed = decode(str(given))
+    return {"invalid_json": str(given)[:200]} if parsed is None else parsed
