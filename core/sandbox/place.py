@@ -1,12 +1,25 @@
 """The file system as the agent sees it. The sandbox and the file tools both start from here."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+from core.sandbox.interpreter import Interpreter, in_sandbox, on_host
+
 HOME = PurePosixPath("/home/agent")
 NOBODY = 65534
+
+_PROGRAMS = ("/usr", "/bin", "/sbin", "/lib", "/lib64")
+# What programs need from /etc. Settings that may hold a password, such as pip.conf, stay out.
+_HARMLESS = """
+    alternatives ld.so.cache localtime os-release mime.types protocols services fonts
+    ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates/extracted crypto-policies
+    pki/ca-trust pki/tls/certs pki/tls/cert.pem pki/tls/openssl.cnf pki/java
+    java java-* ImageMagick-* libreoffice matplotlibrc R texmf
+"""
+_hidden: set[Path] = set()
 
 
 @dataclass(frozen=True)
@@ -30,7 +43,11 @@ class Place:
 
     @property
     def home(self) -> PurePosixPath:
-        return HOME if self.confined else PurePosixPath(self.root / "home")
+        return HOME if self.confined else PurePosixPath(self.root.absolute() / "home")
+
+    @property
+    def tmp(self) -> PurePosixPath:
+        return PurePosixPath("/tmp" if self.confined else self.root.absolute() / "tmp")
 
     @property
     def work(self) -> PurePosixPath:
@@ -38,21 +55,72 @@ class Place:
         return self.home / "work" / self.session
 
     @property
+    def owner(self) -> int | None:
+        """The user and group that own this place's files, where that is not the bot's own."""
+        return foreign_owner() if self.confined else None
+
+    @property
     def mounts(self) -> tuple[Mount, ...]:
         return (
             Mount(self.home, self.root / "home", writable=True),
-            Mount(PurePosixPath("/tmp"), self.root / "tmp", writable=True),
+            Mount(self.tmp, self.root / "tmp", writable=True),
             *system_mounts(),
         )
 
 
+def hide(*paths: Path) -> None:
+    """Keep files and folders out of sight even where a system folder holds them. Call at start."""
+    _hidden.update(path.resolve() for path in paths)
+    for cached in (interpreter, system_mounts, system_hidden):
+        cached.cache_clear()
+
+
+def hidden_in(mounts: Iterable[Mount]) -> dict[PurePosixPath, Path]:
+    """What must be covered within `mounts`: each path inside, with its path on the host."""
+    paths = {*_hidden, *interpreter(True).private}
+    found = {
+        mount.inside / path.relative_to(mount.host): path
+        for mount in mounts
+        for path in paths
+        if mount.host in path.parents
+    }
+    return {path: host for path, host in found.items() if found.keys().isdisjoint(path.parents)}
+
+
 def foreign_owner() -> int | None:
     """The user and group that own the agent's files, where that is not the bot's own."""
-    return NOBODY if os.geteuid() == 0 else None
+    return NOBODY if os.geteuid() == 0 and any(NOBODY in ids for ids in id_ranges("uid")) else None
+
+
+@cache
+def id_ranges(kind: str) -> tuple[range, ...]:
+    """The user or group ids that exist here. A rootless container may have only one."""
+    rows = map(str.split, Path(f"/proc/self/{kind}_map").read_text().splitlines())
+    return tuple(range(int(first), int(first) + int(count)) for first, _, count in rows)
+
+
+@cache
+def interpreter(confined: bool) -> Interpreter:
+    return in_sandbox(_hidden) if confined else on_host()
+
+
+@cache
+def system_links() -> dict[PurePosixPath, str]:
+    """Top folders that are links into /usr on the host, and so inside too."""
+    targets = {PurePosixPath(name): Path(name).resolve() for name in _PROGRAMS}
+    return {name: str(to) for name, to in targets.items() if Path("/usr") in to.parents}
 
 
 @cache
 def system_mounts() -> tuple[Mount, ...]:
-    """The host's usual programs, read-only."""
-    names = ("/usr", "/bin", "/sbin", "/lib", "/lib64")
-    return tuple(Mount(PurePosixPath(n), Path(n).resolve()) for n in names if Path(n).exists())
+    """The host's usual programs, what they need from /etc, and Python, all read-only."""
+    paths = [Path(name) for name in _PROGRAMS if PurePosixPath(name) not in system_links()]
+    paths += [path for pattern in _HARMLESS.split() for path in Path("/etc").glob(pattern)]
+    found = {str(path): path.resolve() for path in paths if os.path.exists(path)}
+    found |= interpreter(True).mounts
+    return tuple(Mount(PurePosixPath(inside), host) for inside, host in found.items())
+
+
+@cache
+def system_hidden() -> dict[PurePosixPath, Path]:
+    return hidden_in(system_mounts())

@@ -16,17 +16,20 @@ from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 from typing import BinaryIO
 
-from core.sandbox.place import Mount, Place, foreign_owner
+from core.sandbox.place import Mount, Place, system_hidden, system_links
 
 _MOST_LINKS = 40
+_LONGEST_PATH = 4096
 _NO_FOLLOW = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
 def resolve(place: Place, path: str) -> PurePosixPath:
     """The absolute path, free of links, that `path` means inside the sandbox."""
-    if "\0" in path:
-        raise OSError(errno.EINVAL, "A path cannot hold a NUL character")
-    start = place.home / path[2:] if path == "~" or path.startswith("~/") else place.work / path
+    if re.search("[\0\ud800-\udc7f\udd00-\udfff]", path):
+        raise OSError(errno.EINVAL, "A path cannot hold a NUL or half of a character")
+    if len(path) > _LONGEST_PATH:
+        raise OSError(errno.ENAMETOOLONG, os.strerror(errno.ENAMETOOLONG))
+    start = place.home / f".{path[1:]}" if path.split("/")[0] == "~" else place.work / path
     resolved, ahead, links = PurePosixPath("/"), list(start.parts[1:]), 0
     while ahead:
         name = ahead.pop(0)
@@ -73,7 +76,7 @@ def write_file(place: Place, path: str, data: bytes) -> PurePosixPath:
     file = resolve(place, path)
     if any(file == mount.inside for mount in place.mounts if mount.writable):
         raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
-    with _opened(place, file.parent, create=True) as folder, _draft(folder, data) as draft:
+    with _opened(place, file.parent, create=True) as folder, _draft(place, folder, data) as draft:
         with suppress(FileNotFoundError):
             mode = os.stat(file.name, dir_fd=folder, follow_symlinks=False).st_mode
             if not mode & stat.S_IWUSR:
@@ -86,7 +89,10 @@ def write_file(place: Place, path: str, data: bytes) -> PurePosixPath:
 def add_file(place: Place, name: str, data: bytes) -> str:
     """Save a file from outside in the working folder, and return the safe, unused name it got."""
     stem, suffix = _safe_name(name)
-    with _opened(place, resolve(place, "."), create=True) as folder, _draft(folder, data) as draft:
+    with (
+        _opened(place, resolve(place, "."), create=True) as folder,
+        _draft(place, folder, data) as draft,
+    ):
         for copy in itertools.count(1):
             name = f"{stem}{suffix}" if copy == 1 else f"{stem}-{copy}{suffix}"
             with suppress(FileExistsError):
@@ -103,7 +109,7 @@ def _safe_name(name: str) -> tuple[str, str]:
 
 
 @contextmanager
-def _draft(folder: int, data: bytes) -> Iterator[tuple[str, int]]:
+def _draft(place: Place, folder: int, data: bytes) -> Iterator[tuple[str, int]]:
     """A complete hidden file in `folder`, as its name and descriptor."""
     name = f".draft-{secrets.token_hex(8)}"
     fd = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644, dir_fd=folder)
@@ -111,7 +117,7 @@ def _draft(folder: int, data: bytes) -> Iterator[tuple[str, int]]:
         with os.fdopen(fd, "wb") as file:
             file.write(data)
             file.flush()
-            _hand_over(fd)
+            _hand_over(place, fd)
             os.fsync(fd)
             yield name, fd
     finally:
@@ -120,14 +126,16 @@ def _draft(folder: int, data: bytes) -> Iterator[tuple[str, int]]:
 
 
 def _mount_of(place: Place, path: PurePosixPath) -> Mount | None:
-    holding = (mount for mount in place.mounts if path.is_relative_to(mount.inside))
-    return max(holding, key=lambda mount: len(mount.inside.parts), default=None)
+    """The innermost mount that holds `path`, unless something hidden lies nearer."""
+    mounts = {mount.inside: mount for mount in place.mounts}
+    nearest = (p for p in (path, *path.parents) if p in mounts or p in system_hidden())
+    return mounts.get(next(nearest, path))
 
 
 def _link_target(place: Place, path: PurePosixPath) -> str | None:
     mount = _mount_of(place, path)
     if mount is None or path == mount.inside:
-        return None
+        return system_links().get(path)
     try:
         with _opened(place, path.parent) as folder:
             return os.readlink(path.name, dir_fd=folder)
@@ -148,26 +156,26 @@ def _opened(place: Place, path: PurePosixPath, *, create: bool = False) -> Itera
     fd = os.open(mount.host, os.O_RDONLY)
     try:
         for name in path.relative_to(mount.inside).parts:
-            _check(mount, fd, stat.S_IXOTH)
+            _check(place, mount, fd, stat.S_IXOTH)
             if create:
                 with suppress(FileExistsError):
                     os.mkdir(name, dir_fd=fd)
             parent, fd = fd, os.open(name, _NO_FOLLOW | (create and os.O_DIRECTORY), dir_fd=fd)
             os.close(parent)
-        _check(mount, fd, stat.S_IROTH)
+        _check(place, mount, fd, stat.S_IROTH)
         yield fd
     finally:
         os.close(fd)
 
 
-def _check(mount: Mount, fd: int, needed: int) -> None:
+def _check(place: Place, mount: Mount, fd: int, needed: int) -> None:
     """Root passes every permission check, so apply the sandbox user's by hand."""
     if mount.writable:
-        _hand_over(fd)
-    elif foreign_owner() is not None and not os.fstat(fd).st_mode & needed:
+        _hand_over(place, fd)
+    elif place.owner is not None and not os.fstat(fd).st_mode & needed:
         raise OSError(errno.EACCES, os.strerror(errno.EACCES))
 
 
-def _hand_over(fd: int) -> None:
-    if (owner := foreign_owner()) is not None and os.fstat(fd).st_uid != owner:
+def _hand_over(place: Place, fd: int) -> None:
+    if (owner := place.owner) is not None and os.fstat(fd).st_uid != owner:
         os.fchown(fd, owner, owner)

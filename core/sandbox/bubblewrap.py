@@ -1,0 +1,101 @@
+"""What to tell bubblewrap, and what to tell the owner when it cannot run."""
+
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from core.sandbox.kit import Files
+from core.sandbox.place import (
+    NOBODY,
+    Mount,
+    Place,
+    hidden_in,
+    id_ranges,
+    interpreter,
+    system_hidden,
+    system_links,
+)
+
+_INSTALL = "Install it with `sudo apt install bubblewrap` (or the same name with dnf or pacman)."
+_PERMIT = (
+    "It needs version 0.5 or later, and user namespaces. On Ubuntu 24.04 and later, AppArmor "
+    "withholds those: give /usr/bin/bwrap a profile with the rule `userns,`, or run "
+    "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`. In Docker, add "
+    "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined "
+    "--security-opt systempaths=unconfined`."
+)
+
+
+class SandboxUnavailableError(Exception):
+    """Why bubblewrap cannot run, and what to do about it."""
+
+    def __init__(self, cause: str, remedy: str = _PERMIT) -> None:
+        super().__init__(
+            f"The sandbox (bubblewrap) cannot run: {cause.strip().rstrip('.')}. {remedy} "
+            "Or set WORKTOP_SANDBOX=ask to run code without it, once an owner approves each run."
+        )
+
+
+def program() -> str:
+    if found := shutil.which("bwrap"):
+        return found
+    raise SandboxUnavailableError("bwrap is not installed", _INSTALL)
+
+
+def options(
+    place: Place, extra: Sequence[Mount], files: Files, as_fd: Callable[[bytes], int]
+) -> list[str]:
+    """Everything unshared, and a read-only tree but for the place's own two folders."""
+    for mount in extra:
+        # bubblewrap would make the mount point by following links that a script can plant.
+        if mount.inside.is_relative_to(place.home) or mount.inside.is_relative_to(place.tmp):
+            raise ValueError(f"Mount {mount.inside} outside {place.home} and {place.tmp}.")
+    user = place.owner or os.geteuid() or NOBODY
+    group = place.owner or os.getegid() or NOBODY
+    words = ["--unshare-all", "--unshare-user", "--die-with-parent", "--hostname", "sandbox"]
+    words += ["--cap-drop", "ALL", "--chdir", "/", "--proc", "/proc", "--dev", "/dev"]
+    if place.owner is None:
+        words += ["--uid", str(user), "--gid", str(group)]
+    else:  # Only root may be able to reach the folders, so the launcher changes user afterwards.
+        words += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
+
+    mounts = (*place.mounts, *(Mount(mount.inside, mount.host) for mount in extra))
+    files = files | interpreter(True).files | _identity(user, group, str(place.home))
+    files |= {str(name): target for name, target in system_links().items()}
+    paths = [*files, *(str(mount.inside) for mount in mounts)]
+    for path in sorted(set(map(os.path.dirname, paths))):
+        words += ["--dir", path]
+    for path, content in files.items():
+        if isinstance(content, str):
+            words += ["--symlink", content, path]
+        else:
+            words += ["--perms", "0555", "--file", str(as_fd(content)), path]
+    for mount in mounts:
+        words += ["--bind" if mount.writable else "--ro-bind", str(mount.host), str(mount.inside)]
+    for inside, host in (system_hidden() | hidden_in(extra)).items():
+        if os.path.isdir(host):
+            words += ["--tmpfs", str(inside), "--remount-ro", str(inside)]
+        elif os.path.exists(host):
+            words += ["--ro-bind", "/dev/null", str(inside)]
+    # Files in a tmpfs would take memory that no limit counts.
+    words += ["--bind", str(place.root / "tmp"), "/dev/shm"]
+    return [*words, "--remount-ro", "/dev", "--remount-ro", "/"]
+
+
+def map_ids(pid: int) -> None:
+    """Let every id mean itself in the sandbox's user namespace. By default only root exists."""
+    for kind in ("uid", "gid"):
+        rows = "".join(
+            f"{ids.start} {ids.start} {ids.stop - ids.start}\n" for ids in id_ranges(kind)
+        )
+        Path(f"/proc/{pid}/{kind}_map").write_text(rows)
+
+
+def _identity(user: int, group: int, home: str) -> Files:
+    return {
+        "/etc/passwd": f"agent:x:{user}:{group}:Agent:{home}:/bin/bash\n".encode(),
+        "/etc/group": f"agent:x:{group}:\n".encode(),
+        "/etc/hosts": b"127.0.0.1 localhost sandbox\n::1 localhost\n",
+        "/etc/gitconfig": b"[user]\nname = Agent\nemail = agent@localhost\n",
+    }

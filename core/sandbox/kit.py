@@ -1,0 +1,134 @@
+"""What a script finds around it: `python`, `pip` and `agent`, its variables, and its own files."""
+
+import os
+import secrets
+import shlex
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal
+
+from core.sandbox.interpreter import SITE
+from core.sandbox.place import Place, interpreter
+
+# Each path's content, or as text the target of a link.
+Files = dict[str, bytes | str]
+
+_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_CERTIFICATES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
+_START_HOOK = 'import os; (p := os.environ.pop("WORKTOP_START", "")) and exec(open(p).read())'
+_UNATTENDED = {
+    "LANG": "C.UTF-8",
+    "TERM": "dumb",
+    "NO_COLOR": "1",
+    "PAGER": "cat",
+    "EDITOR": "true",
+    "DEBIAN_FRONTEND": "noninteractive",
+    "GIT_TERMINAL_PROMPT": "0",
+    "MPLBACKEND": "Agg",
+    "PYTHONUNBUFFERED": "1",
+    "PIP_NO_INPUT": "1",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "PIP_PROGRESS_BAR": "off",
+}
+
+
+@dataclass(frozen=True)
+class Script:
+    text: str
+    type: Literal["python", "bash"] = "python"
+    args: tuple[str, ...] = ()
+
+
+def folder(place: Place) -> str:
+    return "/opt/worktop" if place.confined else str(place.root.absolute() / "kit")
+
+
+def site(place: Place) -> str:
+    """Where `pip install` puts packages."""
+    return f"{place.home}/.local/{SITE}"
+
+
+def tools(place: Place) -> Files:
+    """A virtual environment that looks in the scope's packages first, and then in Worktop's."""
+    return _tools(
+        folder(place), site(place), place.confined, interpreter(place.confined).executable
+    )
+
+
+@lru_cache(maxsize=16)
+def _tools(kit: str, own: str, confined: bool, python: str) -> Files:
+    def shim(*argv: str) -> bytes:
+        return os.fsencode(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')
+
+    inside = Path(__file__).with_name("inside")
+    settings = f"home = {os.path.dirname(python)}\ninclude-system-site-packages = true\n"
+    pip = shim(f"{kit}/bin/python", "-P", "-m", "pip")
+    files: Files = {
+        "pyvenv.cfg": os.fsencode(settings),
+        f"{SITE}/worktop.pth": os.fsencode(
+            "\n".join([own, *interpreter(confined).libraries, _START_HOOK])
+        ),
+        "launch.py": (inside / "launch.py").read_bytes(),
+        "agent.py": (inside / "agent.py").read_bytes(),
+        "bin/agent": shim(python, "-IS", f"{kit}/agent.py"),
+        "bin/python": python,
+        "bin/python3": python,
+        "bin/pip": pip,
+        "bin/pip3": pip,
+    }
+    if not confined:  # In the sandbox the kit is read-only, so pip chooses the home by itself.
+        files["pip.conf"] = b"[install]\nuser = true\n"
+    return {f"{kit}/{name}": content for name, content in files.items()}
+
+
+def stage(place: Place, script: Script, at: str) -> tuple[Files, list[str], dict[str, str]]:
+    """The files, command and variables that run `script` from the folder `at`.
+
+    Arguments travel in a file that the interpreter reads first: a command line is public, and
+    holds neither a long argument nor a NUL.
+    """
+    if script.type == "python":
+        argv, hook = [f"{folder(place)}/bin/python", f"{at}/code-run.py"], "WORKTOP_START"
+        start = f"import sys; sys.argv += {script.args!a}; sys.path.insert(0, {str(place.work)!a})"
+    else:
+        argv = [shutil.which("bash", path=_PATH) or "/bin/bash", f"{at}/code-run.sh"]
+        hook, start = "BASH_ENV", f"unset BASH_ENV; set -- {shlex.join(script.args)}"
+        if "\0" in start:
+            start = "echo 'An argument of bash cannot hold a NUL character. Use Python.'; exit 2"
+    texts = {argv[1]: script.text, f"{at}/start": start}
+    files: Files = {path: text.encode(errors="backslashreplace") for path, text in texts.items()}
+    return files, argv, {hook: f"{at}/start"}
+
+
+def environment(place: Place, extra: Mapping[str, str]) -> dict[str, str]:
+    env = _UNATTENDED | {
+        "PATH": f"{folder(place)}/bin:{place.home}/.local/bin:{_PATH}",
+        "HOME": str(place.home),
+        "PWD": str(place.work),
+        "TMPDIR": str(place.tmp),
+        "USER": "agent",
+    }
+    if bundle := next(filter(os.path.exists, _CERTIFICATES), None):
+        env |= {"SSL_CERT_FILE": bundle, "REQUESTS_CA_BUNDLE": bundle}
+    return env | dict(extra)
+
+
+def put_on_host(files: Files) -> None:
+    """Write what differs, each file in one step, since another run may be using it."""
+    for name, content in files.items():
+        path = Path(name)
+        with suppress(OSError):
+            if content == (os.readlink(path) if isinstance(content, str) else path.read_bytes()):
+                continue
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(secrets.token_hex(8))
+        if isinstance(content, str):
+            draft.symlink_to(content)
+        else:
+            draft.write_bytes(content)
+            draft.chmod(0o700)
+        draft.replace(path)

@@ -1,0 +1,179 @@
+"""The life of one run's processes: started, read, and ended together."""
+
+import asyncio
+import json
+import marshal
+import os
+import signal
+import socket
+import subprocess
+import tempfile
+from collections.abc import AsyncIterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from core.sandbox import bubblewrap, kit
+from core.sandbox.bubblewrap import SandboxUnavailableError
+from core.sandbox.limits import FLOOD, Output
+from core.sandbox.place import Mount, Place, interpreter
+
+# A thread waits for each running script, which would starve the loop's own small pool.
+_waiters = ThreadPoolExecutor(max_workers=4096, thread_name_prefix="sandbox")
+
+
+@dataclass
+class Process:
+    pid: int
+    pipe: int
+    ended: asyncio.Future[Any]
+    output: Output = field(default_factory=Output)
+    proc: int = -1
+    listeners: list[socket.socket] = field(default_factory=list)
+    exit_code: int = 0
+
+    def kill(self) -> None:
+        """The group holds the sandbox's first process, and all the others die with that one."""
+        with suppress(ProcessLookupError):
+            os.killpg(self.pid, signal.SIGKILL)
+
+    async def read(self) -> str:
+        """Collect the output, and return only if it becomes a flood."""
+        while not self.output.flooded:
+            await readable(self.pipe)
+            data = os.read(self.pipe, 1 << 16)
+            self.output.add(data)
+            if not data:
+                await asyncio.Future()
+            if len(data) < 4096:
+                await asyncio.sleep(0.005)  # Take many small prints in one turn of the loop.
+        return FLOOD
+
+
+async def readable(fd: int) -> None:
+    loop, ready = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(fd, ready.set)
+    try:
+        await ready.wait()
+    finally:
+        loop.remove_reader(fd)
+
+
+@asynccontextmanager
+async def started(
+    place: Place,
+    script: kit.Script,
+    env: Mapping[str, str],
+    mounts: Sequence[Mount],
+    settings: Mapping[str, object],
+) -> AsyncIterator[Process]:
+    """Run a script until the block is left. `settings` are for `inside/launch.py`."""
+    with ExitStack() as kept:
+        pipe, theirs = os.pipe()
+        kept.callback(os.close, pipe)
+        os.set_blocking(pipe, False)
+        line, their_line = socket.socketpair()
+        kept.enter_context(line)
+        with open(theirs, "wb"), their_line:
+            if place.owner is not None:  # Or else `> /dev/stderr` is refused.
+                os.fchown(theirs, place.owner, place.owner)
+            at = "/run/worktop"
+            if not place.confined:
+                at = kept.enter_context(tempfile.TemporaryDirectory(prefix="worktop-"))
+            files, argv, hook = kit.stage(place, script, at)
+            plan = {
+                "argv": argv,
+                "env": kit.environment(place, env) | hook,
+                "work": str(place.work),
+                "site": kit.site(place),
+                "owner": place.owner,
+                "confined": place.confined,
+                **settings,
+            }
+            child = _spawn(place, mounts, files, marshal.dumps(plan), theirs, their_line.fileno())
+        # Not yet reaping the child keeps its id from being reused before its group is killed.
+        ended = _waiters.submit(os.waitid, os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+        process = Process(child.pid, pipe, asyncio.wrap_future(ended))
+        try:
+            if ready := await _greet(place, line, process, kept):
+                yield process
+        finally:
+            process.kill()
+            ended.add_done_callback(lambda _: child.wait())
+            await asyncio.shield(process.ended)
+        code = child.wait()
+        process.exit_code = code if code >= 0 else 128 - code
+        with suppress(BlockingIOError):
+            process.output.add(os.read(pipe, 1 << 20))
+        if not ready:
+            cause = process.output.text()[-500:] or "it ended at once"
+            raise SandboxUnavailableError(cause) if place.confined else OSError(cause)
+
+
+def _spawn(
+    place: Place, mounts: Sequence[Mount], files: kit.Files, plan: bytes, output: int, line: int
+) -> subprocess.Popen[bytes]:
+    with ExitStack() as lent:
+        fds = [line]
+
+        def as_fd(data: bytes) -> int:
+            in_memory = hasattr(os, "memfd_create")
+            file = open(os.memfd_create("run"), "w+b") if in_memory else tempfile.TemporaryFile()  # noqa: SIM115
+            lent.enter_context(file).write(data)
+            file.seek(0)
+            fds.append(file.fileno())
+            return file.fileno()
+
+        for mount in place.mounts:
+            if mount.writable:
+                mount.host.mkdir(parents=True, exist_ok=True)
+                if place.owner is not None:
+                    os.chown(mount.host, place.owner, place.owner)
+                mount.host.chmod(0o700)  # A script may have locked itself out.
+        python = interpreter(place.confined).executable
+        argv = [python, "-IS", f"{kit.folder(place)}/launch.py", str(as_fd(plan)), str(line)]
+        if place.confined:
+            words = bubblewrap.options(place, mounts, files | kit.tools(place), as_fd)
+            if place.owner is not None:
+                fds += [info := os.dup(line), block := os.dup(line)]
+                lent.callback(os.close, info)
+                lent.callback(os.close, block)
+                words += ["--info-fd", str(info), "--userns-block-fd", str(block)]
+            packed = as_fd(b"".join(os.fsencode(word) + b"\0" for word in words))
+            argv = [bubblewrap.program(), "--args", str(packed), *argv]
+        else:
+            kit.put_on_host(files | kit.tools(place))
+        # bubblewrap dies with the thread that starts it, so this one must. Python uses vfork.
+        return subprocess.Popen(
+            argv,
+            env={},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            pass_fds=fds,
+            start_new_session=True,
+        )
+
+
+async def _greet(place: Place, line: socket.socket, process: Process, kept: ExitStack) -> bool:
+    """Wait for the launcher's descriptors. False if it never came so far."""
+    if place.owner is not None:
+        info = b""
+        while not info.endswith(b"}\n"):
+            await readable(line.fileno())
+            if not (part := line.recv(4096)):
+                return False
+            info += part
+        try:
+            bubblewrap.map_ids(json.loads(info)["child-pid"])
+            line.send(b"!")
+        except OSError as error:
+            raise SandboxUnavailableError(f"its users could not be set up ({error})") from error
+    await readable(line.fileno())
+    if not (fds := socket.recv_fds(line, 1, 3)[1]):
+        return False
+    process.proc = fds[0]
+    kept.callback(os.close, process.proc)
+    process.listeners = [kept.enter_context(socket.socket(fileno=fd)) for fd in fds[1:]]
+    return True

@@ -1,0 +1,107 @@
+"""Run a script in the sandbox, and say how it went."""
+
+import asyncio
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.sandbox import limits
+from core.sandbox.bubblewrap import SandboxUnavailableError
+from core.sandbox.channels import Command, Handler, answering, cancel, serve
+from core.sandbox.kit import Script
+from core.sandbox.place import Mount, Place
+from core.sandbox.process import Process, started
+from core.sandbox.turn import Turn
+
+__all__ = ["Command", "Handler", "Ran", "Sandbox", "SandboxUnavailableError", "Script"]
+
+
+@dataclass(frozen=True)
+class Ran:
+    """`cut_short` tells the model which deadline or limit ended the run, if one did."""
+
+    output: str
+    exit_code: int
+    cut_short: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code == 0 and not self.cut_short
+
+
+class Sandbox:
+    def __init__(
+        self, *, most_at_once: int = 16, memory_mb: int = 4096, longest_wait: float = 3600
+    ) -> None:
+        """`longest_wait` is how many seconds of waiting for `agent` a run gets past its timeout."""
+        self._pool = asyncio.Semaphore(most_at_once)
+        self._memory_mb, self._longest_wait = memory_mb, longest_wait
+
+    async def check(self) -> str | None:
+        """Try a real run. Return the problem with its remedy, or None."""
+        with tempfile.TemporaryDirectory(prefix="worktop-") as root:
+            try:
+                ran = await self.run(Place(Path(root), "check"), Script("import json"), timeout=60)
+            except SandboxUnavailableError as error:
+                return str(error)
+        remedy = "Make the Python that runs Worktop readable by all users (`chmod -R a+rX`)."
+        cause = f"Python fails in it: {ran.cut_short or ran.output[-500:]}"
+        return None if ran.ok else str(SandboxUnavailableError(cause, remedy))
+
+    async def run(
+        self,
+        place: Place,
+        script: Script,
+        *,
+        timeout: float,
+        env: Mapping[str, str] = {},
+        proxy: Handler | None = None,
+        agent: Command | None = None,
+        mounts: Sequence[Mount] = (),
+    ) -> Ran:
+        """Run until the script ends, then end whatever it started. Cancelling ends it all too.
+
+        `proxy` is the only way to the network, and `agent` serves the program of that name.
+        `mounts` are read-only; a place that is not confined has none, and sees the host's paths.
+        """
+        turn = Turn(self._pool, timeout)
+        handlers = [h for h in (proxy, agent and answering(agent, turn, place.owner)) if h]
+        clock = asyncio.create_task(turn.keep())
+        tasks: list[asyncio.Task[str]] = [clock]
+        try:
+            await turn.held.wait()
+            rlimits = limits.rlimits(self._memory_mb, place.confined)
+            settings = {"proxy": bool(proxy), "agent": bool(agent), "limits": rlimits}
+            async with started(place, script, env, mounts, settings) as process:
+                jobs = [process.read(), self._watch(process, place, timeout)]
+                tasks += map(asyncio.create_task, (*jobs, *map(serve, process.listeners, handlers)))
+                try:
+                    done, _ = await asyncio.wait(
+                        [process.ended, *tasks], return_when=asyncio.FIRST_COMPLETED
+                    )
+                finally:
+                    process.kill()
+                    await cancel(tasks)
+        finally:
+            clock.cancel()
+        output, code = process.output.text(), process.exit_code
+        reasons = [task.result() for task in tasks if task in done and process.ended not in done]
+        return Ran(
+            output, code, "".join(reasons[:1]) or limits.limit_met(code, output, self._memory_mb)
+        )
+
+    async def _watch(self, process: Process, place: Place, timeout: float) -> str:
+        """Return when the run as a whole has taken too much memory, or waited too long."""
+        now = asyncio.get_running_loop().time
+        ceiling = now() + timeout + self._longest_wait
+        while now() < ceiling:
+            await asyncio.sleep(0.5)
+            if place.confined:
+                used = await asyncio.to_thread(limits.megabytes_used, process.proc)
+                if used > self._memory_mb:
+                    return limits.out_of_memory(self._memory_mb)
+        return (
+            f"It was stopped after waiting {self._longest_wait:g} s past its timeout for `agent`. "
+            "Split the work over several runs."
+        )
