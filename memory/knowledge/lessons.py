@@ -1,0 +1,113 @@
+"""What one learning call changed. A lesson only marks revisions, and holds no copy of them."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass
+from datetime import datetime
+
+from memory.database import Database
+from memory.knowledge.changes import KnowledgeError, Saved, now
+from memory.knowledge.facts import Fact, Facts
+from memory.knowledge.procedure import Listing
+from memory.knowledge.sops import Sops
+from memory.recall.sql import READABLE, reader
+from memory.scope import Scope
+
+
+@dataclass(frozen=True)
+class Refusal:
+    proposal: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """`facts` and `sops` leave out what has been forgotten, deleted or undone since."""
+
+    id: int
+    task: int | None
+    teacher: str
+    date: datetime
+    facts: tuple[Fact, ...]
+    sops: tuple[Listing, ...]
+    refused: tuple[Refusal, ...]
+    undone: bool
+
+
+class Lessons:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def record(
+        self,
+        scope: Scope,
+        teacher: str,
+        task: int | None,
+        saved: Iterable[Saved[Fact | Listing]],
+        refused: Iterable[Refusal] = (),
+    ) -> Lesson:
+        """Call this in the transaction that saved the changes."""
+        reasons = json.dumps([astuple(refusal) for refusal in refused])
+        with self._db.transaction():
+            lesson = self._db.insert(
+                "lessons", scope=scope.name, task=task, teacher=teacher, date=now(), refused=reasons
+            )
+            for entry in (each.entry for each in saved if each.change != "unchanged"):
+                table = "facts" if isinstance(entry, Fact) else "sop_versions"
+                sql = f"UPDATE {table} SET lesson = ? WHERE revision = ?"
+                self._db.execute(sql, [lesson, entry.revision])
+            return self._require(scope, lesson)
+
+    def get(self, scope: Scope, lesson_id: int) -> Lesson | None:
+        """The lesson as its teacher sees it, with versions that are on trial."""
+        sql = f"SELECT * FROM lessons WHERE id = :id AND scope {READABLE}"
+        row = self._db.row(sql, reader(scope, id=lesson_id)) if 0 < lesson_id < 2**63 else None
+        if row is None:
+            return None
+        return Lesson(
+            id=lesson_id,
+            task=row["task"],
+            teacher=row["teacher"],
+            date=datetime.fromisoformat(row["date"]),
+            facts=tuple(Facts(self._db).of_lesson(scope, lesson_id)),
+            sops=tuple(Sops(self._db).of_lesson(scope, row["teacher"], lesson_id)),
+            refused=tuple(Refusal(*pair) for pair in json.loads(row["refused"])),
+            undone=bool(row["undone"]),
+        )
+
+    def undo(self, scope: Scope, lesson_id: int) -> Lesson:
+        """Drop the lesson's revisions, and return them. Later corrections and versions stay."""
+        with self._db.transaction():
+            lesson = self._require(scope, lesson_id)
+            if lesson.undone:
+                raise KnowledgeError("This lesson was already undone, so nothing changed.")
+            self._db.execute("DELETE FROM facts WHERE lesson = ? AND NOT echo", [lesson.id])
+            self._db.execute(
+                "DELETE FROM facts WHERE id NOT IN (SELECT id FROM facts WHERE NOT echo)"
+            )
+            self._db.execute("DELETE FROM sop_versions WHERE lesson = ?", [lesson.id])
+            self._db.execute("DELETE FROM sops WHERE id NOT IN (SELECT sop FROM sop_versions)")
+            self._db.update("lessons", lesson.id, undone=True)
+            if any(fact.rule for fact in lesson.facts):
+                # The rule that comes back may be longer than the one that replaced it.
+                Facts(self._db).check_room(scope, lesson.teacher)
+            return lesson
+
+    def keep(self, scope: Scope, lesson_id: int) -> Lesson:
+        """End the trial of the lesson's SOP versions."""
+        with self._db.transaction():
+            lesson = self._require(scope, lesson_id)
+            if lesson.undone:
+                raise KnowledgeError("This lesson was undone. Do the task again to teach it anew.")
+            for sop in lesson.sops:
+                Sops(self._db).keep(sop)
+            return self._require(scope, lesson_id)
+
+    def erase_refusals(self, teacher: str) -> None:
+        """Part of erasing a person's history, since refused proposals quote it."""
+        self._db.execute("UPDATE lessons SET refused = '[]' WHERE teacher = ?", [teacher])
+
+    def _require(self, scope: Scope, lesson_id: int) -> Lesson:
+        if lesson := self.get(scope, lesson_id):
+            return lesson
+        raise KnowledgeError(f"There is no lesson {lesson_id} here. Use the chat that taught it.")

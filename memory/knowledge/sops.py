@@ -1,0 +1,165 @@
+"""L3: changing SOPs. The caller checks first that the person is the teacher or an owner."""
+
+import json
+from dataclasses import asdict, replace
+
+from memory.knowledge.catalogue import Catalogue
+from memory.knowledge.changes import KnowledgeError, Saved, now
+from memory.knowledge.procedure import Author, Evidence, Listing, Procedure, Sop, slug
+from memory.recall.sql import scrub
+from memory.recall.words import storable, terms
+from memory.scope import SHARED, Scope
+
+
+class Sops(Catalogue):
+    def save(
+        self,
+        scope: Scope,
+        author: Author,
+        name: str,
+        procedure: Procedure,
+        *,
+        evidence: Evidence | None = None,
+        on_trial: bool = False,
+    ) -> Saved[Sop]:
+        """Add an SOP, or its next version, in this scope. Without evidence it is unverified.
+
+        A revision of a version that is on trial is on trial too.
+        """
+        with self._db.transaction():
+            old = self.get(scope, author.id, name)
+            if old and old.procedure == procedure:
+                return Saved(old, "unchanged")
+            on_trial = on_trial or bool(old and old.on_trial)
+            new = self._append(scope, author, name, procedure, evidence, bool(evidence), on_trial)
+            return Saved(new, "replaced" if old else "added")
+
+    def revert(self, scope: Scope, author: Author, name: str, version: int | None = None) -> Sop:
+        """Save an earlier version, by default the one before, as the next, where the SOP lives."""
+        with self._db.transaction():
+            earlier = self.versions(scope, author.id, name)[:-1]
+            chosen = [sop for sop in earlier if version in (None, sop.version)]
+            if not chosen:
+                raise KnowledgeError(
+                    f"{slug(name)} has no such earlier version. See its history, or delete it."
+                )
+            old = chosen[-1]
+            home = scope if old.scope == scope.name else Scope(old.scope)
+            return self._append(
+                home, author, name, old.procedure, old.evidence, old.verified, old.on_trial
+            )
+
+    def rename(self, sop: Listing, name: str) -> str:
+        """Return the new name as it is stored."""
+        name = _valid(name)
+        with self._db.transaction():
+            if self._id(sop.scope, name) not in (None, sop.id):
+                raise KnowledgeError(f"There is already an SOP named {name}. Choose another name.")
+            self._db.update("sops", sop.id, name=name)
+            self._db.execute(
+                """UPDATE sop_words SET name = ?
+                WHERE rowid IN (SELECT revision FROM sop_versions WHERE sop = ?)""",
+                [terms(name), sop.id],
+            )
+        return name
+
+    def disable(self, sop: Listing) -> None:
+        self._db.update("sops", sop.id, disabled=True)
+
+    def enable(self, sop: Listing) -> None:
+        """This also gives a retired SOP or a demoted script a fresh start."""
+        last_use = self._db.value("SELECT max(id) FROM sop_uses") or 0
+        self._db.update("sops", sop.id, disabled=False, pardoned=last_use)
+
+    def delete(self, sop: Listing) -> None:
+        """With every version, file, approval and use."""
+        self._db.execute("DELETE FROM sops WHERE id = ?", [sop.id])
+        scrub(self._db, "sop_words")
+
+    def keep(self, sop: Listing) -> None:
+        """End this version's trial."""
+        sql = "UPDATE sop_versions SET on_trial = FALSE WHERE revision = ?"
+        self._db.execute(sql, [sop.revision])
+
+    def share(self, scope: Scope, author: Author, sop: Sop, *, owner: bool = False) -> Sop:
+        """Move a private SOP to the shared scope, without its evidence and earlier versions."""
+        if sop.scope == SHARED:
+            return sop
+        if SHARED not in scope.readable:
+            raise KnowledgeError("This chat is cut off from shared memory. Share it elsewhere.")
+        with self._db.transaction():
+            taken = self.get(Scope(), author.id, sop.name)
+            if taken and taken.teacher.id != author.id and not owner:
+                raise KnowledgeError(
+                    f"Someone else taught the shared {sop.name}. Rename yours, or ask an owner."
+                )
+            new = self._append(
+                Scope(), author, sop.name, sop.procedure, None, sop.verified, sop.on_trial
+            )
+            # The uses keep their scope, so only that scope still sees what they cost.
+            sql = "UPDATE sop_uses SET sop = ?, version = 0 WHERE sop = ?"
+            self._db.execute(sql, [new.id, sop.id])
+            self.delete(sop)
+            return new
+
+    def approve(self, scope: Scope, person: str, sop: Listing) -> None:
+        sql = "INSERT OR IGNORE INTO sop_approvals VALUES (?, ?, ?)"
+        self._db.execute(sql, [sop.revision, scope.name, person])
+
+    def needs_approval(self, scope: Scope, person: str, sop: Listing) -> bool:
+        """Whether this is a shared script that the person has yet to allow in a private scope."""
+        sql = "SELECT 1 FROM sop_approvals WHERE revision = ? AND scope = ? AND person = ?"
+        foreign = sop.usage is not None and sop.scope != scope.name
+        return foreign and not self._db.value(sql, [sop.revision, scope.name, person])
+
+    def _id(self, scope: str, name: str) -> int | None:
+        row = self._db.row("SELECT id FROM sops WHERE scope = ? AND name = ?", [scope, name])
+        return row["id"] if row else None
+
+    def _append(
+        self,
+        scope: Scope,
+        author: Author,
+        name: str,
+        procedure: Procedure,
+        evidence: Evidence | None,
+        verified: bool,
+        on_trial: bool,
+    ) -> Sop:
+        name, script = _valid(name), procedure.script
+        sop_id = self._id(scope.name, name) or self._db.insert("sops", scope=scope.name, name=name)
+        sql = "UPDATE sops SET last_version = last_version + 1 WHERE id = ? RETURNING last_version"
+        bare = replace(procedure, files=(), script=script and replace(script, helpers=()))
+        revision = self._db.insert(
+            "sop_versions",
+            sop=sop_id,
+            version=self._db.value(sql, [sop_id]),
+            author=author.id,
+            author_name=storable(author.name),
+            date=now(),
+            verified=verified,
+            on_trial=on_trial,
+            category=slug(procedure.category) or "general",
+            description=storable(procedure.description),
+            usage=storable(script.usage) if script else None,
+            evidence=json.dumps(asdict(evidence or Evidence())),
+            procedure=json.dumps(asdict(bare)),
+        )
+        for helper, files in ((False, procedure.files), (True, script.helpers if script else ())):
+            for file in files:
+                stored = vars(replace(file, path=storable(file.path)))
+                self._db.insert("sop_files", revision=revision, helper=helper, **stored)
+        self._db.insert(
+            "sop_words",
+            rowid=revision,
+            name=terms(name),
+            summary=terms(procedure.description),
+            body=terms(f"{procedure.category} {script.usage if script else ''} {procedure.body}"),
+        )
+        return self.load(self._select(scope, author.id, "revision = :new", new=revision)[0])
+
+
+def _valid(name: str) -> str:
+    if valid := slug(name):
+        return valid
+    raise KnowledgeError("An SOP's name needs letters or digits. Try one like weekly-report.")

@@ -1,0 +1,112 @@
+"""Each use of an SOP: how it ended, what it cost, and what that saved."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, astuple, dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from memory.database import Database
+from memory.knowledge.changes import now
+from memory.knowledge.procedure import Listing
+from memory.recall.sql import READABLE, reader
+from memory.scope import Scope
+
+Kind = Literal["text", "replay"]
+Outcome = Literal["pending", "done", "partial", "failed", "withdrawn"]
+
+
+@dataclass(frozen=True)
+class Spent:
+    calls: int = 0
+    tokens: int = 0
+    cost: float = 0.0
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Use:
+    sop: int
+    version: int
+    task: int | None
+    kind: Kind
+    outcome: Outcome
+    date: datetime
+    spent: Spent
+
+
+class Uses:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def record(
+        self,
+        scope: Scope,
+        sop: Listing,
+        task: int | None,
+        kind: Kind,
+        outcome: Outcome = "pending",
+        spent: Spent | None = None,
+    ) -> None:
+        """Record each replay, and the task that taught an SOP as its first use."""
+        with self._db.transaction():
+            # The SOP may have been deleted or undone while it ran.
+            if self._db.value("SELECT 1 FROM sops WHERE id = ?", [sop.id]):
+                self._db.insert(
+                    "sop_uses",
+                    sop=sop.id,
+                    version=sop.version,
+                    scope=scope.name,
+                    task=task,
+                    kind=kind,
+                    date=now(),
+                    recorded=outcome,
+                    **asdict(spent or Spent()),
+                )
+
+    def settle(self, task: int, outcome: Outcome | None, spent: Spent | None = None) -> None:
+        """Give a task's uses its outcome, its cost or both. A failed replay stays failed."""
+        with self._db.transaction():
+            for row in self._db.rows("SELECT id, settled FROM sop_uses WHERE task = ?", [task]):
+                # A learning call that ends after the user's correction must not overrule it.
+                final = row["settled"] == "withdrawn" and outcome == "done"
+                settled = row["settled"] if final or outcome is None else outcome
+                costs = asdict(spent) if spent else {}
+                self._db.update("sop_uses", row["id"], settled=settled, **costs)
+
+    def withdraw(self, task: int) -> None:
+        """The user corrected the task, so it counts as neither a success nor a failure."""
+        sql = "UPDATE sop_uses SET settled = 'withdrawn' WHERE task = ? AND settled IS NOT 'failed'"
+        self._db.execute(sql, [task])
+
+    def of(self, scope: Scope, sop: Listing) -> Sequence[Use]:
+        """From the first use that this scope may see to the latest."""
+        return self._select(scope, "sop = :key", sop.id)
+
+    def of_task(self, scope: Scope, task: int) -> Sequence[Use]:
+        return self._select(scope, "task = :key", task)
+
+    def saved(self, scope: Scope, since: datetime | None = None) -> Spent:
+        """What successful repeats spent less than their SOP's first success. It can be negative."""
+        first: dict[int, Spent] = {}
+        counted: set[int | None] = set()
+        total = Spent()
+        for use in self._select(scope, "outcome = :key", "done"):
+            wanted = since is None or use.date >= since.astimezone(UTC).replace(microsecond=0)
+            # A use carries the cost of its whole task, so a task counts once.
+            if use.sop in first and wanted and (use.task is None or use.task not in counted):
+                columns = zip(*map(astuple, (total, first[use.sop], use.spent)), strict=True)
+                total = Spent(*(so_far + before - after for so_far, before, after in columns))
+            first.setdefault(use.sop, use.spent)
+            counted.add(use.task)
+        return total
+
+    def _select(self, scope: Scope, where: str, key: object) -> Sequence[Use]:
+        sql = f"SELECT * FROM sop_uses WHERE {where} AND scope {READABLE} ORDER BY id"
+        return [
+            Use(
+                **{name: row[name] for name in ("sop", "version", "task", "kind", "outcome")},
+                date=datetime.fromisoformat(row["date"]),
+                spent=Spent(row["calls"], row["tokens"], row["cost"], row["seconds"]),
+            )
+            for row in self._db.rows(sql, reader(scope, key=key))
+        ]

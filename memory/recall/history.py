@@ -1,0 +1,159 @@
+"""The searchable text of L4: what people, the agent and its tools said."""
+
+import hashlib
+import json
+import re
+import sqlite3
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from memory.database import Database
+from memory.recall.ranking import best_turns
+from memory.recall.sql import READABLE, reader, scrub
+from memory.recall.words import excerpt, keywords, phrases, storable, terms
+from memory.scope import Scope
+
+
+@dataclass(frozen=True, kw_only=True)
+class Turn:
+    """A message or a step's result. `author` is the person whose task it belongs to."""
+
+    scope: str
+    session: str
+    speaker: str
+    text: str
+    time: datetime
+    task: int | None = None
+    step: int | None = None
+    author: str = ""
+    imported_id: str | int | None = None
+
+
+@dataclass(frozen=True)
+class Hit:
+    turn: Turn
+    excerpt: str
+
+
+class History:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def add(self, turn: Turn) -> None:
+        with self._db.transaction():
+            self._insert(turn, None)
+
+    def import_turns(self, turns: Iterable[Turn]) -> int:
+        """Add the turns that are not here yet, given in any order, and return how many."""
+        added = []
+        with self._db.transaction():
+            for turn in turns:
+                known = [turn.scope, turn.session, turn.imported_id, turn.speaker, turn.text]
+                mark = hashlib.sha256(json.dumps([*known, _moment(turn.time)]).encode()).digest()
+                if not self._db.value("SELECT 1 FROM turns WHERE fingerprint = ?", [mark]):
+                    self._insert(turn, mark)
+                    added.append((turn.scope, storable(turn.session)))
+            for scope, session in set(added):
+                self._put_in_order(scope, session)
+        return len(added)
+
+    def search(self, scope: Scope, query: str, limit: int = 10) -> list[Hit]:
+        """The best turns first. Any text is a valid query."""
+        wanted = phrases(query)
+        sql = f"SELECT * FROM turns WHERE id = :id AND scope {READABLE}"
+        return [
+            Hit(_turn(row), excerpt(row["text"], wanted))
+            for found in best_turns(self._db, scope, wanted, limit)
+            for row in self._db.rows(sql, reader(scope, id=found))
+        ]
+
+    def recent(self, scope: Scope, limit: int = 10) -> list[Hit]:
+        """The turns added last, the newest first."""
+        sql = f"SELECT * FROM turns WHERE +scope {READABLE} ORDER BY id DESC LIMIT :most"
+        rows = self._db.rows(sql, reader(scope, most=limit))
+        return [Hit(_turn(row), excerpt(row["text"][:1000], [])) for row in rows]
+
+    def hide(self, task: int, step: int | None, quote: str) -> None:
+        """Take a step, and every turn of its task that echoes the quote, out of recall."""
+        with self._db.transaction():
+            steps = {step}
+            for row in self._db.rows("SELECT id, step, text FROM turns WHERE task = ?", [task]):
+                if (step is not None and row["step"] == step) or _echoes(row["text"], quote):
+                    self._db.execute("DELETE FROM turns WHERE id = ?", [row["id"]])
+                    steps.add(row["step"])
+            for hidden in steps:
+                self._db.insert("hidden_steps", task=task, step=hidden)
+        scrub(self._db, "turn_words")
+
+    def is_hidden(self, task: int, step: int | None) -> bool:
+        """With no step: whether one of the task's messages is hidden."""
+        sql = "SELECT 1 FROM hidden_steps WHERE task = ? AND step IS ?"
+        return bool(self._db.value(sql, [task, step]))
+
+    def erase(self, author: str) -> int:
+        """Delete the turns of a person's tasks for good, in every scope, and return how many."""
+        erased = self._db.execute("DELETE FROM turns WHERE author = ?", [storable(author)]).rowcount
+        scrub(self._db, "turn_words")
+        return erased
+
+    def _insert(self, turn: Turn, fingerprint: bytes | None) -> None:
+        session = storable(turn.session)
+        sql = "SELECT max(position) FROM turns WHERE scope = ? AND session = ?"
+        row_id = self._db.insert(
+            "turns",
+            scope=turn.scope,
+            session=session,
+            position=(self._db.value(sql, [turn.scope, session]) or 0) + 1,
+            time=turn.time.isoformat(),
+            speaker=storable(turn.speaker),
+            length=len(turn.text),
+            task=turn.task,
+            step=turn.step,
+            author=storable(turn.author),
+            imported_id=json.dumps(turn.imported_id),
+            fingerprint=fingerprint,
+            text=storable(turn.text),
+        )
+        self._db.insert(
+            "turn_words",
+            rowid=row_id,
+            text=terms(turn.text),
+            speaker=terms(turn.speaker),
+            date=terms(f"{turn.time.day} {turn.time:%B %Y %Y-%m-%d}"),
+        )
+
+    def _put_in_order(self, scope: str, session: str) -> None:
+        """By time; then by id where the ids count up, as D1:9 and D1:10 do; else as they came."""
+        sql = "SELECT id, time, imported_id FROM turns WHERE scope = ? AND session = ? ORDER BY id"
+        rows = self._db.rows(sql, [scope, session])
+        counted = len({re.sub(r"\d+", "0", row["imported_id"]) for row in rows}) == 1
+
+        def order(row: sqlite3.Row) -> tuple[float, list[int]]:
+            numbers = re.findall(r"\d{1,30}", row["imported_id"]) if counted else []
+            return _moment(datetime.fromisoformat(row["time"])), [int(n) for n in numbers]
+
+        for position, row in enumerate(sorted(rows, key=order), 1):
+            self._db.update("turns", row["id"], position=position)
+
+
+def _moment(time: datetime) -> float:
+    return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+
+
+def _echoes(text: str, quote: str) -> bool:
+    """Whether a text holds the quote, half of its keywords, or one of its longer numbers."""
+    held, wanted = f" {terms(text)} ", keywords(quote)
+    found = [word for word in wanted if f" {word} " in held]
+    if any(len(word) > 2 and re.search(r"\d", word) for word in found):
+        return True
+    return 2 * len(found) >= len(wanted) if wanted else bool(quote) and quote in text
+
+
+def _turn(row: sqlite3.Row) -> Turn:
+    plain = ("scope", "session", "speaker", "text", "task", "step", "author")
+    return Turn(
+        **{name: row[name] for name in plain},
+        time=datetime.fromisoformat(row["time"]),
+        imported_id=json.loads(row["imported_id"]),
+    )

@@ -1,0 +1,94 @@
+"""Text as search sees it: folded, split and stemmed, the same way for an index and a query."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from itertools import pairwise
+from pathlib import Path
+
+import Stemmer  # type: ignore[import-not-found]
+
+LONGEST_QUERY = 20_000
+"""Characters of a query that are read."""
+
+_STOP_WORDS = frozenset((Path(__file__).parent / "stop_words.txt").read_text("utf-8").split())
+_HAN = "\u3400-\u9fff\U00020000-\U0003134f"
+# Thai, Lao, kana and Hangul too: each character is a term, so that any substring is a phrase.
+_UNSPACED = f"{_HAN}\u0e01-\u0edf\u3005\u3041-\u30fa\u30fc\uac00-\ud7a3"
+_INDIC_MARKS = "\u0900-\u0963\u0966-\u0dff"
+_RUN = re.compile(f"[{_UNSPACED}]+")
+_WORD = re.compile(f"[{_UNSPACED}]|(?:[^\\W_{_UNSPACED}]+|[{_INDIC_MARKS}])+")
+_COMPOUND = re.compile(r"(?<![a-z0-9])[a-z0-9]+(?:[-_./:@\\]+[a-z0-9]+)+")
+_HUMP = re.compile(r"[A-Z](?<=[a-z][A-Z])[a-z]+")
+_ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad]")
+_PLAIN = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
+_BLANKS = {code: chr(code) if chr(code).isalnum() else " " for code in range(128)}
+_stemmer = Stemmer.Stemmer("english", 0)
+
+
+def storable(text: str) -> str:
+    """The text without lone surrogates, which SQLite refuses."""
+    return text.encode(errors="replace").decode()
+
+
+def fold(text: str) -> str:
+    """Lower case, without accents."""
+    if text.isascii():
+        return text.lower()
+    text = _ACCENT.sub("", unicodedata.normalize("NFKD", storable(text)).casefold())
+    for letter, plain in _PLAIN.items():
+        text = text.replace(letter, plain)
+    return unicodedata.normalize("NFC", text)
+
+
+def terms(text: str) -> str:
+    """What an index holds for a text. The humps of camelCase names follow at the end."""
+    return _stems(_words(fold(" ".join([text, *_HUMP.findall(text)]))))
+
+
+def keywords(text: str) -> list[str]:
+    """The distinct terms and phrases that carry a text's meaning, in order."""
+    text = fold(text[:LONGEST_QUERY])
+    found = [_stems([word]) for word in _words(_RUN.sub(" ", text)) if word not in _STOP_WORDS]
+    for run in _RUN.findall(text):
+        found += [f"{a} {b}" for a, b in pairwise(run) if not {a, b} <= _STOP_WORDS] or run[:1]
+    return list(dict.fromkeys(found))
+
+
+def phrases(query: str) -> list[str]:
+    """What to search for: the keywords, and paths and identifiers whole, so those rank first."""
+    text = fold(query[:LONGEST_QUERY])
+    found = keywords(text) or terms(text).split()
+    found += [terms(whole[:200]) for whole in _COMPOUND.findall(text)]
+    for run in _RUN.findall(text):
+        # A short run is one word. In a sentence, a single Han character may be a word too.
+        sentence = [sign for sign in re.findall(f"[{_HAN}]", run) if sign not in _STOP_WORDS]
+        found += sentence if len(run) > 4 else [" ".join(run)]
+    return list(dict.fromkeys(found))
+
+
+def any_of(wanted: Iterable[str]) -> str:
+    """An FTS5 query. Terms hold only letters and digits, so nothing in them is an operator."""
+    return " OR ".join(f'"{phrase}"' for phrase in wanted) or '""'
+
+
+def excerpt(text: str, wanted: list[str], width: int = 300) -> str:
+    """One line of about `width` characters, from where most of the phrases stand together."""
+    text = " ".join(text.split())
+    if len(text) <= width:
+        return text
+
+    def matches(start: int) -> int:
+        window = f" {terms(text[start : start + width // 2])} "
+        return sum(f" {phrase} " in window for phrase in wanted)
+
+    start = max(0, max(range(0, len(text), width // 4), key=matches) - width // 4)
+    return "…" * (start > 0) + text[start : start + width] + "…" * (start + width < len(text))
+
+
+def _words(folded: str) -> list[str]:
+    return folded.translate(_BLANKS).split() if folded.isascii() else _WORD.findall(folded)
+
+
+def _stems(words: list[str]) -> str:
+    return " ".join(_stemmer.stemWords(words))
