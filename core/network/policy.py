@@ -53,7 +53,8 @@ def parse_host(text: str) -> Host:
     """One form for every spelling of a host: an address, or a lower-case ASCII name."""
     try:
         if ":" in text:
-            address = IPv6Address(text.removeprefix("[").removesuffix("]").partition("%")[0])
+            bare = text[1:-1] if text[0] + text[-1] == "[]" else text
+            address = IPv6Address(bare.partition("%")[0])
             return address.ipv4_mapped or address
         # The idna codec is slow on long input.
         if len(text) <= 1000:
@@ -91,6 +92,8 @@ def _split_port(text: str) -> tuple[str, int | None]:
 
 
 def parse_target(authority: str, default_port: int) -> Target:
+    if authority.count(":") > 1 and "[" not in authority:  # how Python 3.11 asks for IPv6
+        authority = "[{}]:{}".format(*authority.rsplit(":", 1))
     host, port = _split_port(authority)
     return Target(parse_host(host), port or default_port)
 
