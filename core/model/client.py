@@ -74,7 +74,7 @@ class Model:
         self._silence = silence
         self._slots = asyncio.Semaphore(most_at_once)
         self._output_limits: dict[str, int] = {}
-        self._connecting: asyncio.Task[AsyncAnthropic | Setback] | None = None
+        self._connecting: asyncio.Task[AsyncAnthropic | Failure] | None = None
 
     async def warm_up(self) -> None:
         """Import the SDK in a thread, ahead of the first call."""
@@ -90,12 +90,14 @@ class Model:
         on_wait: Callable[[str], None] | None = None,
     ) -> Response | Failure:
         """Ask the model, or the one that `name` gives. `on_wait` hears of each pause and switch."""
+        if isinstance(client := await self._client(), Failure):
+            return client
         prompt = wire.prompt(request.system, request.tools, request.messages, cache)
         names = list(dict.fromkeys([name or self.name, self._fallback or name or self.name]))
         tell = on_wait or (lambda line: None)
         failed, deadline = 0, math.inf
         while True:
-            outcome = await self._fitted(prompt, names[0], max_tokens)
+            outcome = await self._fitted(client, prompt, names[0], max_tokens)
             if isinstance(outcome, Response):
                 return outcome
             failure = explain(outcome, names[0], self._key)
@@ -122,36 +124,30 @@ class Model:
 
     async def check(self) -> Failure | None:
         """Prove the key and the model with one tiny call, without retry or fallback."""
+        if isinstance(client := await self._client(), Failure):
+            return client
         prompt = wire.prompt("", [], [{"role": "user", "content": "Say OK."}], cache=False)
-        outcome = await self._attempt(prompt, self.name, 16)
+        outcome = await self._attempt(client, prompt, self.name, 16)
         return None if isinstance(outcome, Response) else explain(outcome, self.name, self._key)
 
     async def close(self) -> None:
-        if self._connecting and not isinstance(client := await self._client(), Setback):
+        if self._connecting and not isinstance(client := await self._client(), Failure):
             self._connecting = None
             await client.close()
 
-    async def _client(self) -> "AsyncAnthropic | Setback":
-        self._connecting = self._connecting or asyncio.create_task(asyncio.to_thread(self._connect))
+    async def _client(self) -> "AsyncAnthropic | Failure":
+        if not self._connecting:
+            connecting = asyncio.to_thread(sdk.connect, self._key, self._base_url, self._silence)
+            self._connecting = asyncio.create_task(connecting)
         return await asyncio.shield(self._connecting)
 
-    def _connect(self) -> "AsyncAnthropic | Setback":
-        import httpx2
-
-        if not (self._key.isascii() and self._key.isprintable()):
-            return Setback(401, "it holds a character that no key has")
-        with contextlib.suppress(httpx2.InvalidURL):
-            client = sdk.connect(self._key, self._base_url, self._silence)
-            url = client.base_url
-            if url.scheme in ("http", "https") and url.host and (url.port or 0) < 2**16:
-                return client
-        return Setback(400, "ANTHROPIC_BASE_URL is not an http:// or https:// address")
-
-    async def _fitted(self, prompt: Block, name: str, max_tokens: int) -> Response | Setback:
+    async def _fitted(
+        self, client: "AsyncAnthropic", prompt: Block, name: str, max_tokens: int
+    ) -> Response | Setback:
         """One try, asked again with a lower `max_tokens` while that is the server's objection."""
         asked = min(max_tokens, self._output_limits.get(name, max_tokens))
         limit = None
-        while isinstance(outcome := await self._attempt(prompt, name, asked), Setback):
+        while isinstance(outcome := await self._attempt(client, prompt, name, asked), Setback):
             if not (lower := smaller_output(outcome, asked)):
                 return outcome
             asked, limit = lower, limit if classify(outcome) == "overflow" else lower
@@ -159,10 +155,9 @@ class Model:
             self._output_limits[name] = limit
         return outcome
 
-    async def _attempt(self, prompt: Block, name: str, max_tokens: int) -> Response | Setback:
-        client = await self._client()
-        if isinstance(client, Setback):
-            return client
+    async def _attempt(
+        self, client: "AsyncAnthropic", prompt: Block, name: str, max_tokens: int
+    ) -> Response | Setback:
         import httpx2
         from anthropic import APIConnectionError, APIStatusError
 
