@@ -91,7 +91,7 @@ def connect(api_key: str, base_url: str | None, silence: float) -> "AsyncAnthrop
     with _importing:
         _import()
         import httpx2
-        from anthropic import AsyncAnthropic, Omit
+        from anthropic import AsyncAnthropic, DefaultAsyncHttpxClient, Omit
 
     if not (api_key.isascii() and api_key.isprintable()):
         return Failure("key", _BAD_KEY)
@@ -108,6 +108,7 @@ def connect(api_key: str, base_url: str | None, silence: float) -> "AsyncAnthrop
             api_key=key,
             base_url=url,
             default_headers=headers,
+            http_client=DefaultAsyncHttpxClient(),
             max_retries=0,
             timeout=httpx2.Timeout(silence, connect=10),
             open_telemetry=False,
