@@ -1,0 +1,5 @@
+"""Telegram, by long polling."""
+
+from bot.adapters.telegram.adapter import TelegramAdapter
+
+__all__ = ["TelegramAdapter"]

@@ -1,0 +1,51 @@
+"""What set-up can learn about a bot without taking its messages."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from telegram.error import TelegramError
+
+from bot.adapters import TryLaterError, UnreachableError
+from bot.adapters.telegram.client import Client
+
+PRIVACY = (
+    "Telegram's privacy mode is on, so in groups the bot gets commands and replies but misses "
+    "@mentions. Make it a group admin, or send /setprivacy to @BotFather, choose Disable, then "
+    "remove the bot from the group and add it again."
+)
+WEBHOOK = (
+    "This Telegram bot has a webhook, which Worktop removes when it runs. If another service "
+    "needs that webhook, make a separate bot for Worktop with @BotFather."
+)
+
+
+@dataclass(frozen=True)
+class Identity:
+    id: int
+    username: str
+    privacy_mode: bool
+
+
+async def identify(client: Client) -> Identity:
+    with client.explained():
+        me = await client.raw("getMe")
+    if not isinstance(me, dict) or "id" not in me:
+        raise TryLaterError("The server did not say who the bot is. Check TELEGRAM_API_URL.")
+    return Identity(me["id"], me.get("username") or "", not me.get("can_read_all_group_messages"))
+
+
+async def check(token: str, api_url: str) -> tuple[str, list[str]]:
+    """The bot's @name, and warnings with their remedies. Raises PlatformError."""
+    if not token:
+        raise UnreachableError("TELEGRAM_BOT_TOKEN is empty. Get a token from @BotFather.")
+    client = Client(token, api_url)
+    try:
+        me = await identify(client)
+        warnings = [PRIVACY] if me.privacy_mode else []
+        with suppress(TelegramError):
+            webhook = await client.raw("getWebhookInfo")
+            if isinstance(webhook, dict) and webhook.get("url"):
+                warnings.append(WEBHOOK)
+        return f"@{me.username}", warnings
+    finally:
+        await client.request.shutdown()

@@ -1,0 +1,178 @@
+"""Which updates are meant for the bot, and what they become."""
+
+import re
+from collections import OrderedDict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+
+from bot.adapters.telegram import content
+from bot.adapters.telegram.checks import Identity
+from bot.adapters.telegram.client import Json
+from bot.messages import Address, Incoming, Message, Person, Press
+
+PLATFORM = "telegram"
+ANONYMOUS = "telegram:anonymous"
+COMMAND = re.compile(r"([/!]\w+)(?:@(\w+))?(?=\s|$)", re.ASCII)
+
+LONG_PART = 2000
+"""Telegram's apps cut a paste somewhere in the second half of each 4,096 characters."""
+PASTE_LINGER, ALBUM_LINGER, FORWARD_LINGER = 2.0, 1.0, 0.7
+PASTE_GAP_SECONDS = 4
+OPEN_SERIES, HELD_PARTS = 500, 50
+
+UNREADABLE = "I cannot read that kind of message. Please send it as text, a picture or a file."
+BARE_MENTION = "I am here. Mention me again with what you would like done."
+
+
+@dataclass(frozen=True)
+class Moved:
+    old: str
+    new: str
+
+
+@dataclass
+class Series:
+    """An album or a split paste in a group, where any one part may address the bot."""
+
+    last_id: int = 0
+    last_at: float = 0
+    last_is_long: bool = False
+    addressed: bool = False
+    held: list[Message] = field(default_factory=list)
+
+
+class Reader:
+    def __init__(self, commands: Collection[str]) -> None:
+        self._commands = commands
+        self._series: OrderedDict[tuple[str, str, str], Series] = OrderedDict()
+
+    def read(self, update: Json, me: Identity) -> Sequence[Incoming | Moved]:
+        if query := update.get("callback_query"):
+            return _press(query)
+        raw = update.get("message") or update.get("edited_message")
+        if not raw or raw["chat"].get("is_direct_messages"):
+            return []
+        chat = str(raw["chat"]["id"])
+        if new := raw.get("migrate_to_chat_id"):
+            return [Moved(chat, str(new))]
+        if old := raw.get("migrate_from_chat_id"):
+            return [Moved(str(old), chat)]
+        from_bot = not raw.get("sender_chat") and raw["from"].get("is_bot")
+        if from_bot or content.is_service(raw) or not (message := self._message(raw, me)):
+            return []
+        if not update.get("message"):
+            key = f"{message.key}:{raw.get('edit_date')}:{update['update_id']}"
+            edit = replace(message, key=key, edited=True, linger=0)
+            # A live location arrives as an edit at every move.
+            return [edit] if edit.addressed and "location" not in raw else []
+        return [message] if message.direct else self._gather(message, raw)
+
+    def _message(self, raw: Json, me: Identity) -> Message | None:
+        text, mentioned = content.typed(raw, me)
+        if command := COMMAND.match(text):
+            name, target = command.groups()
+            if target and target.lower() != me.username.lower():
+                return None
+            text = name + text[command.end() :]
+            mentioned = mentioned or bool(target) or name[1:].lower() in self._commands
+        replied = content.replied_to(raw)
+        answers_bot = replied.get("from", {}).get("id") == me.id
+        quotes, attachments = content.material(raw, me)
+        direct = raw["chat"].get("type") == "private"
+        empty = not (text or attachments or content.quotes(raw))
+        usable = not empty or bool(raw.get("text") and quotes)
+        return Message(
+            # Not the update's id, which can repeat after an idle week. Each bot numbers its own.
+            key=f"{me.id}:{raw['chat']['id']}:{raw['message_id']}",
+            address=_address(raw),
+            sender=_sender(raw),
+            id=str(raw["message_id"]),
+            sent_at=float(raw.get("edit_date") or raw.get("date") or 0),
+            text=text,
+            quotes=quotes,
+            attachments=attachments,
+            direct=direct,
+            addressed=direct or mentioned or answers_bot,
+            reply_to=str(replied["message_id"]) if answers_bot else "",
+            linger=_linger(raw),
+            unreadable="" if usable else BARE_MENTION if mentioned else UNREADABLE,
+        )
+
+    def _gather(self, message: Message, raw: Json) -> list[Message]:
+        """Of a group's messages, pass those addressed and the rest of their album or paste."""
+        album = raw.get("media_group_id", "")
+        if not album and "text" not in raw:
+            return [message] if message.addressed else []
+        key = (message.address.conversation, message.sender.id, album)
+        series, number = self._series.pop(key, Series()), int(message.id)
+        # Every part of a paste but its last is long.
+        follows = series.last_is_long if number > series.last_id else _is_long(raw)
+        recent = abs(message.sent_at - series.last_at) <= PASTE_GAP_SECONDS
+        command = message.addressed and COMMAND.match(message.text)
+        if not album and (command or not (follows and recent)):
+            series = Series()
+        if number > series.last_id:
+            series.last_id, series.last_at = number, message.sent_at
+            series.last_is_long = _is_long(raw)
+        self._series[key] = series
+        if len(self._series) > OPEN_SERIES:
+            self._series.popitem(last=False)
+        series.addressed |= message.addressed
+        if not series.addressed:
+            series.held = [*series.held, message][-HELD_PARTS:]
+            return []
+        held, series.held = series.held, []
+        if held:
+            message = replace(message, unreadable="")
+        parts = sorted([*held, message], key=lambda part: int(part.id))
+        return [replace(part, addressed=True) for part in parts]
+
+
+def group_of(update: Json) -> str:
+    """The group that this update shows the bot to be in, if any."""
+    event = update.get("message") or update.get("my_chat_member") or {}
+    left = event.get("new_chat_member", {}).get("status") in ("left", "kicked")
+    if left or "left_chat_member" in event:
+        return ""
+    chat = event.get("chat", {})
+    return str(chat["id"]) if chat.get("type") in ("group", "supergroup") else ""
+
+
+def _press(query: Json) -> list[Press]:
+    if not (raw := query.get("message")) or not query.get("data"):
+        return []
+    press = Press(
+        key=f"press:{query['id']}",
+        address=_address(raw),
+        sender=_sender(query),
+        id=str(raw["message_id"]),
+        data=str(query["data"]),
+        direct=raw["chat"].get("type") == "private",
+    )
+    return [press]
+
+
+def _address(raw: Json) -> Address:
+    chat = str(raw["chat"]["id"])
+    # Reply chains carry a thread id too, and a forum's General topic refuses its own, which is 1.
+    topic = raw.get("is_topic_message") and raw.get("message_thread_id")
+    general = topic == 1 and raw["chat"].get("type") != "private"
+    return Address(PLATFORM, chat, chat, str(topic) if topic and not general else "")
+
+
+def _sender(raw: Json) -> Person:
+    if chat := raw.get("sender_chat"):
+        return Person(ANONYMOUS, content.name_of(chat))
+    return Person(f"{PLATFORM}:{raw['from']['id']}", content.name_of(raw["from"]))
+
+
+def _is_long(raw: Json) -> bool:
+    return len((raw.get("text") or "").encode("utf-16-le")) // 2 >= LONG_PART
+
+
+def _linger(raw: Json) -> float:
+    if _is_long(raw):
+        return PASTE_LINGER
+    if raw.get("media_group_id"):
+        return ALBUM_LINGER
+    return FORWARD_LINGER if content.borrowed(raw).startswith("forwarded") else 0

@@ -1,0 +1,126 @@
+"""Styled text, cut into messages that Telegram accepts and that ping nobody."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+from telegram import MessageEntity
+
+MAX_UNITS, MAX_ENTITIES = 4096, 100
+# A URL is matched only to pass over it: an @name inside one is no mention.
+MENTION = re.compile(r"https?://[\w.-]+\.\w+/[\w./@%~+=&?#-]*|(?<!\w)(@\w+)", re.ASCII)
+BREAKS = ("\n\n", "\n", ". ", "。", " ")
+BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0\ufffc"
+FLAG_HALVES = "".join(map(chr, range(0x1F1E6, 0x1F200)))
+CLINGING = re.compile("[\u200c\u200d\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]")
+
+
+class Mark(NamedTuple):
+    kind: str
+    value: str = ""
+    """A link's target or a code block's language."""
+
+
+Style = tuple[Mark, ...]
+"""The marks on one character, outermost first."""
+
+CODE = Mark("code")
+
+
+@dataclass(frozen=True)
+class Part:
+    text: str
+    entities: tuple[MessageEntity, ...]
+    plain: str
+    """What to send if the entities are refused. It spells out links, and fits a message too."""
+
+
+def units(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2
+
+
+def unpinged(text: str) -> str:
+    """Break each @name with an invisible word joiner, for where it cannot be set as code."""
+    return MENTION.sub(lambda found: f"@\u2060{found[0][1:]}" if found[1] else found[0], text)
+
+
+def cut(text: str, styles: list[Style]) -> list[Part]:
+    parts, start = [], 0
+    while start < len(text):
+        room = MAX_UNITS
+        while True:
+            end = start + _break(text[start : start + room + 1], room)
+            part = _part(text[start:end], styles[start:end])
+            excess = max(units(part.plain) / MAX_UNITS, len(part.entities) / MAX_ENTITIES)
+            if excess <= 1:
+                break
+            room = max(1, int((end - start) / excess))
+        if any(map(_visible, part.text)):
+            parts.append(part)
+        start = end
+    return parts
+
+
+def _visible(char: str) -> bool:
+    invisible = ("Cc", "Cf", "Mn", "Zs", "Zl", "Zp")
+    return unicodedata.category(char) not in invisible and char not in BLANK_LETTERS
+
+
+def _break(text: str, room: int) -> int:
+    """The best place to end a part that has room for so many characters."""
+    if len(text) <= room:
+        return len(text)
+    for separator in BREAKS:
+        if (at := text.rfind(separator, room // 2, room)) >= 0:
+            return at + len(separator)
+    return next((at for at in range(room, room // 2, -1) if _between_characters(text, at)), room)
+
+
+def _between_characters(text: str, at: int) -> bool:
+    """False inside an accented letter, a joined emoji or a flag."""
+    if text[at] in FLAG_HALVES and (at - len(text[:at].rstrip(FLAG_HALVES))) % 2:
+        return False
+    clings = unicodedata.category(text[at]).startswith("M") or CLINGING.match(text[at])
+    return not clings and text[at - 1] != "\u200d"
+
+
+def _part(text: str, styles: list[Style]) -> Part:
+    # Telegram trims a message, which would shift its entities. Only code keeps its indentation.
+    start = len(text) - len(text.lstrip())
+    if start < len(text) and any(mark.kind == "pre" for mark in styles[start]):
+        start = text.rfind("\n", 0, start) + 1
+    text = text[start:].rstrip()
+    styles = styles[start : start + len(text)]
+    for mention in MENTION.finditer(text):
+        for at in range(*mention.span(1)):
+            if not any(mark.kind in ("pre", "text_link") for mark in styles[at]):
+                styles[at] = (*(mark for mark in styles[at] if mark.kind == "blockquote"), CODE)
+    entities, plain, copied, encoded = [], "", 0, text.encode("utf-16-le")
+    for mark, first, last in _spans(text, styles):
+        label = encoded[2 * first : 2 * last].decode("utf-16-le")
+        if not label.strip():
+            continue
+        url = mark.value if mark.kind == "text_link" else None
+        language = mark.value if mark.kind == "pre" and mark.value else None
+        entities.append(MessageEntity(mark.kind, first, last - first, url, language=language))
+        if url and url != label:
+            plain += encoded[2 * copied : 2 * last].decode("utf-16-le") + f" ({url})"
+            copied = last
+    plain += encoded[2 * copied :].decode("utf-16-le")
+    entities.sort(key=lambda entity: (entity.offset, -entity.length))
+    return Part(text, tuple(entities), unpinged(plain))
+
+
+def _spans(text: str, styles: list[Style]) -> Iterator[tuple[Mark, int, int]]:
+    """Properly nested ranges, in UTF-16 units, in the order in which they end."""
+    opened: list[tuple[Mark, int]] = []
+    at = unit = 0
+    for style, length in [*((style, len(list(run))) for style, run in groupby(styles)), ((), 0)]:
+        while tuple(mark for mark, _ in opened) != style[: len(opened)]:
+            yield *opened.pop(), unit
+        opened += [(mark, unit) for mark in style[len(opened) :]]
+        unit += units(text[at : at + length])
+        at += length

@@ -1,0 +1,177 @@
+"""Long polling that confirms an update only once it is stored."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Coroutine, Mapping
+from contextlib import suppress
+from functools import partial
+
+from telegram.error import Conflict, NetworkError
+
+from bot.adapters import Intake, PlatformError, TryLaterError, UnreachableError
+from bot.adapters.telegram.checks import PRIVACY, Identity, identify
+from bot.adapters.telegram.client import RIVAL, Client, Json
+from bot.adapters.telegram.incoming import PLATFORM, Moved, Reader, group_of
+
+log = logging.getLogger(__name__)
+
+UPDATES = ("message", "edited_message", "callback_query", "my_chat_member")
+POLL_SECONDS = 25
+FIRST_PAUSE, LONGEST_PAUSE = 0.25, 15.0
+FAILURES_BEFORE_TROUBLE = 7
+"""About 15 s, which outlasts the overlap of two processes in a restart."""
+OFFSET_SECONDS, RIVAL_SECONDS = 3600, 600
+UNSTORED = "Telegram messages cannot be stored, so they are waiting. Check the disk and the log."
+UNHOOKED = (
+    "This Telegram bot had a webhook, and Worktop removed it to receive messages. If another "
+    "service needs it, give Worktop a separate bot from @BotFather."
+)
+
+
+class Poller:
+    def __init__(self, client: Client, commands: Mapping[str, str], intake: Intake) -> None:
+        self._client, self._commands, self._intake = client, commands, intake
+        self._reader = Reader(commands)
+        self._errands: set[asyncio.Task[object]] = set()
+        self._me: Identity | None = None
+        self._groups: set[str] = set()
+        self._failures = 0
+        self._conflicts: deque[float] = deque(maxlen=FAILURES_BEFORE_TROUBLE)
+        self._wait = 0  # The first poll returns at once, to show that the bot can hear.
+
+    async def run(self) -> None:
+        introduction = self._aside(self._introduce())
+        offset, offset_at = None, 0.0
+        try:
+            while True:
+                # After an idle week ids restart at random, and an old offset would discard any
+                # that fell below it. So an offset is used only to confirm the batch before it.
+                if time.time() - offset_at > OFFSET_SECONDS:
+                    offset = None
+                try:
+                    updates = await self._poll(offset)
+                    if updates and not self._me:
+                        await asyncio.wait([introduction], timeout=2)
+                        self._me = self._me or await identify(self._client)
+                except UnreachableError:
+                    raise
+                except PlatformError as failure:
+                    await self._back_off(failure)
+                    continue
+                self._failures, self._wait = 0, POLL_SECONDS
+                with suppress(Exception):
+                    self._intake.heard(PLATFORM)
+                for update in updates:
+                    await self._take(update)
+                offset = max((update["update_id"] + 1 for update in updates), default=None)
+                offset_at = time.time()
+        finally:
+            for errand in self._errands:
+                errand.cancel()
+
+    async def _poll(self, offset: int | None) -> list[Json]:
+        began = time.monotonic()
+        # While something is wrong, a short poll shows the recovery soon.
+        wait = 1 if self._failures >= FAILURES_BEFORE_TROUBLE else self._wait
+        with self._client.explained():
+            try:
+                batch = await self._client.raw(
+                    "getUpdates", wait + 10, offset=offset, timeout=wait, allowed_updates=UPDATES
+                )
+            except Conflict as conflict:
+                await self._contest(conflict)
+                raise
+            if not isinstance(batch, list):
+                raise NetworkError("an answer without updates")
+        updates = [u for u in batch if isinstance(u, dict) and isinstance(u.get("update_id"), int)]
+        if wait and not updates:  # Do not spin on a server that never holds a poll.
+            await asyncio.sleep(began + 0.05 - time.monotonic())
+        return updates
+
+    async def _contest(self, conflict: Conflict) -> None:
+        if "webhook" in conflict.message.lower():
+            await self._client.raw("deleteWebhook")
+            self._tell(UNHOOKED)
+            return
+        # A rival that lets some polls complete still takes messages, so these are counted apart.
+        self._conflicts.append(now := time.monotonic())
+        if sum(now - at < RIVAL_SECONDS for at in self._conflicts) == FAILURES_BEFORE_TROUBLE:
+            self._tell(RIVAL)
+
+    async def _take(self, update: Json) -> None:
+        assert self._me
+        with suppress(Exception):
+            self._notice_group(group_of(update), self._me)
+        try:
+            found = self._reader.read(update, self._me)
+        except Exception as failure:
+            log.warning("Skipped a malformed Telegram update (%s).", type(failure).__name__)
+            found = []
+        for item in found:
+            if isinstance(item, Moved):
+                await self._store(partial(self._intake.moved, PLATFORM, item.old, item.new))
+            else:
+                await self._store(partial(self._intake.accept, item))
+        if isinstance(query := update.get("callback_query"), dict):
+            self._aside(self._client.answer_callback_query(query.get("id", "")))
+
+    async def _store(self, write: Callable[[], None]) -> None:
+        """Keep trying. Until it is stored, Telegram holds this update and all that follow."""
+        while True:
+            try:
+                write()
+            except Exception as failure:
+                log.warning("Storing a Telegram update failed: %s", failure)
+                await self._back_off(PlatformError(UNSTORED))
+            else:
+                self._failures = 0
+                return
+
+    async def _back_off(self, failure: PlatformError) -> None:
+        self._failures += 1
+        log.warning("%s", failure)
+        if self._failures >= FAILURES_BEFORE_TROUBLE:
+            self._tell(str(failure))
+        asked = failure.after if isinstance(failure, TryLaterError) else None
+        pause = min(FIRST_PAUSE * 2 ** min(self._failures - 1, 16), LONGEST_PAUSE)
+        await asyncio.sleep(asked or pause)
+
+    def _tell(self, problem: str) -> None:
+        with suppress(Exception):  # The full disk that it reports may stop the report too.
+            self._intake.trouble(PLATFORM, problem)
+
+    async def _introduce(self) -> None:
+        """Runs beside the first poll, so that start-up waits for none of it."""
+        menu = [(name, about[:256] or name) for name, about in self._commands.items()]
+        self._aside(self._client.set_my_commands(menu))
+        self._me = await identify(self._client)
+        if self._me.privacy_mode:
+            log.info(PRIVACY)
+            for address, _ in self._intake.active(PLATFORM):
+                self._notice_group(address.chat if address.chat.startswith("-") else "", self._me)
+
+    def _notice_group(self, chat: str, me: Identity) -> None:
+        if chat and me.privacy_mode and chat not in self._groups:
+            self._groups.add(chat)
+            self._aside(self._explain_privacy(chat, me))
+
+    async def _explain_privacy(self, chat: str, me: Identity) -> None:
+        with suppress(Exception):
+            member = await self._client.raw("getChatMember", 5, chat_id=chat, user_id=me.id)
+            if member["status"] == "administrator":  # An admin sees everything anyway.
+                return
+        self._tell(PRIVACY)
+
+    def _aside(self, call: Coroutine[object, object, object]) -> asyncio.Task[object]:
+        """Make an optional call, whose delay or failure holds nothing up."""
+        task = asyncio.create_task(call)
+        self._errands.add(task)
+        task.add_done_callback(self._errand_ended)
+        return task
+
+    def _errand_ended(self, task: asyncio.Task[object]) -> None:
+        self._errands.discard(task)
+        if not task.cancelled() and (failure := task.exception()):
+            log.debug("An optional Telegram call failed (%s).", type(failure).__name__)
