@@ -17,6 +17,7 @@ from core.sandbox.place import (
     system_links,
 )
 
+STAGE = "/run/worktop"
 _INSTALL = "Install it with `sudo apt install bubblewrap` (or the same name with dnf or pacman)."
 _PERMIT = (
     "It needs version 0.5 or later, and user namespaces. On Ubuntu 24.04 and later, AppArmor "
@@ -70,7 +71,9 @@ def options(
         if isinstance(content, str):
             words += ["--symlink", content, path]
         else:
-            words += ["--perms", "0555", "--file", str(as_fd(content)), path]
+            # Root cannot read the script, so it cannot run unless the launcher has changed user.
+            mode = "0004" if place.owner and path.startswith(STAGE) else "0555"
+            words += ["--perms", mode, "--file", str(as_fd(content)), path]
     for mount in mounts:
         words += ["--bind" if mount.writable else "--ro-bind", str(mount.host), str(mount.inside)]
     for inside, host in (system_hidden() | hidden_in(extra)).items():

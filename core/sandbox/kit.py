@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -19,9 +19,13 @@ Files = dict[str, bytes | str]
 
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _CERTIFICATES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
-_START_HOOK = 'import os; (p := os.environ.pop("WORKTOP_START", "")) and exec(open(p).read())'
-_UNATTENDED = {
-    "LANG": "C.UTF-8",
+_HOOKS = (
+    'import os; "WORKTOP_LAUNCH" in os.environ and __import__("_worktop_launch").main()',
+    'import os; (p := os.environ.pop("WORKTOP_START", "")) and exec(open(p).read())',
+)
+# What the interpreter must know before the launcher has run.
+STARTING = {"LANG": "C.UTF-8", "PYTHONUNBUFFERED": "1"}
+_UNATTENDED = STARTING | {
     "TERM": "dumb",
     "NO_COLOR": "1",
     "PAGER": "cat",
@@ -29,7 +33,6 @@ _UNATTENDED = {
     "DEBIAN_FRONTEND": "noninteractive",
     "GIT_TERMINAL_PROMPT": "0",
     "MPLBACKEND": "Agg",
-    "PYTHONUNBUFFERED": "1",
     "PIP_NO_INPUT": "1",
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
     "PIP_PROGRESS_BAR": "off",
@@ -54,35 +57,38 @@ def site(place: Place) -> str:
 
 def tools(place: Place) -> Files:
     """A virtual environment that looks in the scope's packages first, and then in Worktop's."""
-    return _tools(
-        folder(place), site(place), place.confined, interpreter(place.confined).executable
+    kit, own = folder(place), site(place)
+    python, libraries = (
+        interpreter(place.confined).executable,
+        interpreter(place.confined).libraries,
     )
 
-
-@lru_cache(maxsize=16)
-def _tools(kit: str, own: str, confined: bool, python: str) -> Files:
     def shim(*argv: str) -> bytes:
         return os.fsencode(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')
 
-    inside = Path(__file__).with_name("inside")
     settings = f"home = {os.path.dirname(python)}\ninclude-system-site-packages = true\n"
     pip = shim(f"{kit}/bin/python", "-P", "-m", "pip")
     files: Files = {
         "pyvenv.cfg": os.fsencode(settings),
-        f"{SITE}/worktop.pth": os.fsencode(
-            "\n".join([own, *interpreter(confined).libraries, _START_HOOK])
-        ),
-        "launch.py": (inside / "launch.py").read_bytes(),
-        "agent.py": (inside / "agent.py").read_bytes(),
+        f"{SITE}/worktop.pth": os.fsencode("\n".join([*_HOOKS, own, *libraries])),
+        f"{SITE}/_worktop_launch.py": _program("launch.py"),
+        "agent.py": _program("agent.py"),
         "bin/agent": shim(python, "-IS", f"{kit}/agent.py"),
         "bin/python": python,
         "bin/python3": python,
         "bin/pip": pip,
         "bin/pip3": pip,
     }
-    if not confined:  # In the sandbox the kit is read-only, so pip chooses the home by itself.
+    if (
+        not place.confined
+    ):  # In the sandbox the kit is read-only, so pip chooses the home by itself.
         files["pip.conf"] = b"[install]\nuser = true\n"
     return {f"{kit}/{name}": content for name, content in files.items()}
+
+
+@cache
+def _program(name: str) -> bytes:
+    return (Path(__file__).with_name("inside") / name).read_bytes()
 
 
 def stage(place: Place, script: Script, at: str) -> tuple[Files, list[str], dict[str, str]]:

@@ -17,8 +17,9 @@ from typing import Any
 from core.sandbox import bubblewrap, kit
 from core.sandbox.bubblewrap import SandboxUnavailableError
 from core.sandbox.limits import FLOOD, Output
-from core.sandbox.place import Mount, Place, interpreter
+from core.sandbox.place import Mount, Place
 
+_LONGEST_START = 60
 # A thread waits for each running script, which would starve the loop's own small pool.
 _waiters = ThreadPoolExecutor(max_workers=4096, thread_name_prefix="sandbox")
 
@@ -78,12 +79,14 @@ async def started(
         with open(theirs, "wb"), their_line:
             if place.owner is not None:  # Or else `> /dev/stderr` is refused.
                 os.fchown(theirs, place.owner, place.owner)
-            at = "/run/worktop"
+            at = bubblewrap.STAGE
             if not place.confined:
                 at = kept.enter_context(tempfile.TemporaryDirectory(prefix="worktop-"))
             files, argv, hook = kit.stage(place, script, at)
+            read_at_start = any(name.startswith(("PYTHON", "LD_", "LC_", "LANG")) for name in env)
+            in_place = script.type == "python" and not read_at_start
             plan = {
-                "argv": argv,
+                "argv": None if in_place else argv,
                 "env": kit.environment(place, env) | hook,
                 "work": str(place.work),
                 "site": kit.site(place),
@@ -91,12 +94,18 @@ async def started(
                 "confined": place.confined,
                 **settings,
             }
-            child = _spawn(place, mounts, files, marshal.dumps(plan), theirs, their_line.fileno())
+            first = argv if in_place else [f"{kit.folder(place)}/bin/python", "-c", ""]
+            files |= kit.tools(place)
+            child = _spawn(place, first, mounts, files, plan, theirs, their_line.fileno())
         # Not yet reaping the child keeps its id from being reused before its group is killed.
         ended = _waiters.submit(os.waitid, os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
         process = Process(child.pid, pipe, asyncio.wrap_future(ended))
         try:
-            if ready := await _greet(place, line, process, kept):
+            ready = False
+            with suppress(ConnectionError, TimeoutError):
+                async with asyncio.timeout(_LONGEST_START):
+                    ready = await _greet(place, line, process, kept)
+            if ready:
                 yield process
         finally:
             process.kill()
@@ -107,12 +116,18 @@ async def started(
         with suppress(BlockingIOError):
             process.output.add(os.read(pipe, 1 << 20))
         if not ready:
-            cause = process.output.text()[-500:] or "it ended at once"
+            cause = process.output.text()[-500:] or "it did not start, and gave no reason"
             raise SandboxUnavailableError(cause) if place.confined else OSError(cause)
 
 
 def _spawn(
-    place: Place, mounts: Sequence[Mount], files: kit.Files, plan: bytes, output: int, line: int
+    place: Place,
+    argv: list[str],
+    mounts: Sequence[Mount],
+    files: kit.Files,
+    plan: dict[str, Any],
+    output: int,
+    line: int,
 ) -> subprocess.Popen[bytes]:
     with ExitStack() as lent:
         fds = [line]
@@ -131,10 +146,9 @@ def _spawn(
                 if place.owner is not None:
                     os.chown(mount.host, place.owner, place.owner)
                 mount.host.chmod(0o700)  # A script may have locked itself out.
-        python = interpreter(place.confined).executable
-        argv = [python, "-IS", f"{kit.folder(place)}/launch.py", str(as_fd(plan)), str(line)]
+        env = kit.STARTING | {"WORKTOP_LAUNCH": f"{as_fd(marshal.dumps(plan))} {line}"}
         if place.confined:
-            words = bubblewrap.options(place, mounts, files | kit.tools(place), as_fd)
+            words = bubblewrap.options(place, mounts, files, as_fd)
             if place.owner is not None:
                 fds += [info := os.dup(line), block := os.dup(line)]
                 lent.callback(os.close, info)
@@ -143,11 +157,11 @@ def _spawn(
             packed = as_fd(b"".join(os.fsencode(word) + b"\0" for word in words))
             argv = [bubblewrap.program(), "--args", str(packed), *argv]
         else:
-            kit.put_on_host(files | kit.tools(place))
+            kit.put_on_host(files)
         # bubblewrap dies with the thread that starts it, so this one must. Python uses vfork.
         return subprocess.Popen(
             argv,
-            env={},
+            env=env,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

@@ -103,7 +103,9 @@ def add_file(place: Place, name: str, data: bytes) -> str:
 
 def _safe_name(name: str) -> tuple[str, str]:
     last = re.split(r"[/\\]", name)[-1]
-    clean = PurePosixPath("".join(c for c in last if c.isprintable()).strip(". ") or "file")
+    clean = PurePosixPath(
+        "".join(c for c in last if c.isprintable()).lstrip("~. ").rstrip(". ") or "file"
+    )
     stem, suffix = (clean.stem, clean.suffix) if len(clean.suffix) <= 10 else (clean.name, "")
     return stem.encode()[:200].decode(errors="ignore"), suffix
 

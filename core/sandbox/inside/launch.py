@@ -1,8 +1,9 @@
-"""The first program of every run: it gives up root, sets the limits, and becomes the script.
+"""The first code of every run: it gives up root, sets the limits, and makes way for the script.
 
 It also opens the run's listening sockets in the sandbox's own network and hands them to the bot,
-so that no forwarder has to run here. `socket` and `signal` would double its time, hence the
-modules beneath them.
+so that no forwarder has to run here. Python calls it while starting, before it looks at any file
+that a script could have written, so that a Python script needs no second interpreter. `socket`
+and `signal` are slow to import, hence the modules beneath them.
 """
 
 import _signal  # type: ignore[import-not-found]
@@ -11,6 +12,7 @@ import marshal
 import os
 import resource
 import sys
+import time
 
 
 def listen(family: int, address: str | tuple[str, int]) -> _socket.socket:
@@ -32,7 +34,16 @@ def end_with_the_bot(line: int) -> None:
     os.wait()
 
 
-def main(plan_fd: int, line: int) -> None:
+def close_inherited() -> None:
+    for fd in map(int, os.listdir("/proc/self/fd")):
+        try:
+            if fd > 2 and os.get_inheritable(fd):
+                os.close(fd)
+        except OSError:
+            continue  # It was the listing's own.
+
+
+def prepare(plan_fd: int, line: int) -> None:
     with open(plan_fd, "rb") as file:
         plan = marshal.loads(file.read())
     if os.access("/proc/self/oom_score_adj", os.W_OK):
@@ -60,9 +71,11 @@ def main(plan_fd: int, line: int) -> None:
     bot = _socket.socket(fileno=line)
     bot.sendmsg([b"!"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, rights)])
     bot.close()
+    for listener in sockets:
+        listener.close()
+    os.close(fds[0])
+    close_inherited()
 
-    for signal in (_signal.SIGPIPE, _signal.SIGXFSZ, _signal.SIGINT, _signal.SIGHUP):
-        _signal.signal(signal, _signal.SIG_DFL)
     os.umask(0o022)
     try:
         # Python looks for installed packages only in folders that existed when it started.
@@ -71,15 +84,20 @@ def main(plan_fd: int, line: int) -> None:
         print(f"pip cannot install here: {error}", flush=True)
     os.makedirs(plan["work"], exist_ok=True)
     os.chdir(plan["work"])
-    os.closerange(3, 65536)
     for limit, most in plan["limits"].items():
         hard = resource.getrlimit(limit)[1]
         resource.setrlimit(limit, (most if hard < 0 else min(most, hard),) * 2)
-    os.execve(plan["argv"][0], plan["argv"], env)
+    if plan["argv"]:
+        for signal in (_signal.SIGPIPE, _signal.SIGXFSZ):  # Python ignores these; others must not.
+            _signal.signal(signal, _signal.SIG_DFL)
+        os.execve(plan["argv"][0], plan["argv"], env)
+    os.environ.update(env)
+    time.tzset()
 
 
-if __name__ == "__main__":
+def main() -> None:
     try:
-        main(int(sys.argv[1]), int(sys.argv[2]))
-    except (OSError, ValueError) as error:
-        sys.exit(f"The script could not start: {error}")
+        prepare(*map(int, os.environ.pop("WORKTOP_LAUNCH").split()))
+    except BaseException as error:
+        os.write(2, f"The script could not start: {error}\n".encode(errors="replace"))
+        os._exit(126)  # Python would report an exception and carry on.
