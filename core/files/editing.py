@@ -11,11 +11,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from core.files import kinds, matching
-from core.files.encoding import UTF8, Encoding, detect
+from core.files import kinds
 from core.files.errors import FileError, explained
-from core.files.lines import Mask, unmasked
-from core.files.matching import Edit
+from core.files.text import matching
+from core.files.text.encoding import UTF8, Encoding, detect
+from core.files.text.lines import Mask, unmasked
+from core.files.text.matching import Edit
 from core.sandbox import reach
 from core.sandbox.place import Place
 
@@ -75,10 +76,10 @@ async def patch(place: Place, path: str, old: str, new: str, *, mask: Mask = unm
     def change() -> str:
         text = _load(place, path)
         shown, before, after = text.shown, _with_lf(old), _with_lf(new)
-        at, found = matching.locate(shown, before, path, mask)
+        at, edits = matching.plan(shown, before, after, path, mask)
         if before == after:
             raise FileError("new_content is the same as old_content, so nothing was changed.")
-        reach.write_file(place, path, _edited(text, matching.edits(found, after, at)))
+        reach.write_file(place, path, _edited(text, edits))
         return f"Patched {path} at line {matching.line_numbers(shown, [at])[0]}."
 
     return await _alone(place, path, change)

@@ -46,9 +46,8 @@ def _near_matches(place: Place, path: str) -> str:
             by_case = {n.casefold(): n for n in names}
             close = difflib.get_close_matches(name.casefold(), by_case, 3, 0.6)
             if close:
-                return (
-                    f"Did you mean {' or '.join(os.path.join(folder, by_case[n]) for n in close)}?"
-                )
+                paths = (os.path.join(folder, by_case[n]) for n in close)
+                return f"Did you mean {' or '.join(paths)}?"
             held = ", ".join(names[:10]) + (", …" if len(names) > 10 else "")
             return f"{folder or 'The working folder'} holds {held or 'nothing'}. Check the path."
     return f"Relative paths start in {place.work}."

@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import BinaryIO
 
-from core.files import kinds
-from core.files.encoding import detect
+from core.files import documents, images, kinds
 from core.files.errors import FileError, explained
-from core.files.lines import Mask, blocks, chunked, masked, unmasked
-from core.files.paging import Query, Source, noted, page
-from core.files.searching import search
+from core.files.text.encoding import detect
+from core.files.text.lines import Mask, blocks, chunked, masked, unmasked
+from core.files.text.paging import Query, Source, noted, page
+from core.files.text.searching import search
+from core.files.text.signposts import contents
 from core.sandbox import reach
 from core.sandbox.place import Place
 from memory.events import Image
@@ -68,7 +69,14 @@ async def read(
         found = await asyncio.to_thread(look)
         if isinstance(found, str):
             return Reading(found)
-        raise FileError(f"{path} is a picture or a document. Open it with code_run.")
+        try:
+            if kinds.is_picture(found):
+                image = await images.prepare(found)
+                return Reading(f"[A picture, shown at {image.width} by {image.height}.]", image)
+            text = await documents.text_of(found)
+        except FileError as error:
+            raise FileError(f"{path} cannot be read. {error}") from None
+        return Reading(await asyncio.to_thread(_document, lines_of(lambda: chunked(text)), query))
     finally:
         abandoned.set()
 
@@ -83,6 +91,16 @@ def window(
 ) -> str:
     """The same paging and search, for text that is already in memory."""
     return _show(lambda: blocks(chunked(text)), Query(start, count, keyword, limit))
+
+
+def _document(source: Source, query: Query) -> str:
+    """A first page that is not the whole document also says where its sheets or pages start."""
+    note = ""
+    if query.start in (0, 1) and not query.keyword and not query.count:
+        lines = [line for block in source() for line in block]
+        if sum(map(len, lines)) > query.limit:
+            note = contents(lines, query.limit // 10)
+    return _show(source, query, note, sections=True)
 
 
 def _show(source: Source, query: Query, note: str = "", *, sections: bool = False) -> str:

@@ -1,14 +1,14 @@
 """Where a patch applies and what it really changes, or why it applies nowhere."""
 
-import os
-import unicodedata
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import partial
 from itertools import accumulate
+from unicodedata import normalize
 
-from core.files import lines
 from core.files.errors import FileError
-from core.files.lines import Mask
+from core.files.text import lines
+from core.files.text.lines import Mask
 
 _MOST_COUNTED = 10_000
 _MOST_QUOTED = 1500
@@ -22,13 +22,14 @@ class Edit:
     text: str
 
 
-def locate(text: str, old: str, path: str, mask: Mask) -> tuple[int, str]:
-    """The offset of the only occurrence of `old`, and that text as the file spells it."""
+def plan(text: str, old: str, new: str, path: str, mask: Mask) -> tuple[int, list[Edit]]:
+    """Where the only occurrence of `old` begins, and the edits that turn it into `new`."""
     # Macs store accents apart from their letters, which a model can neither see nor type.
-    for spelling in dict.fromkeys([old, *(unicodedata.normalize(f, old) for f in ("NFC", "NFD"))]):
+    for spell in (str, partial(normalize, "NFC"), partial(normalize, "NFD")):
+        spelling = spell(old)
         found = _occurrences(text, spelling, _MOST_COUNTED)
         if len(found) == 1:
-            return found[0], spelling
+            return found[0], _edits(spelling, spell(new), found[0])
         if found:
             numbers = [str(n) for n in dict.fromkeys(line_numbers(text, found[:10]))]
             raise FileError(
@@ -39,7 +40,7 @@ def locate(text: str, old: str, path: str, mask: Mask) -> tuple[int, str]:
     raise FileError(f"old_content was not found in {path}. {_nearest(mask(text), old)}")
 
 
-def edits(old: str, new: str, at: int) -> list[Edit]:
+def _edits(old: str, new: str, at: int) -> list[Edit]:
     """Only what differs, so that the rest keeps its own line ends and stray bytes."""
     before, after = old.splitlines(True), new.splitlines(True)
     starts = list(accumulate(map(len, before), initial=at))
@@ -66,9 +67,15 @@ def line_numbers(text: str, offsets: list[int]) -> list[int]:
 
 
 def _trimmed(old: str, new: str, at: int) -> Edit:
-    head = len(os.path.commonprefix([old, new]))
-    tail = len(os.path.commonprefix([old[head:][::-1], new[head:][::-1]]))
+    head = _shared(old, new)
+    tail = _shared(old[head:][::-1], new[head:][::-1])
     return Edit(at + head, at + len(old) - tail, new[head : len(new) - tail])
+
+
+def _shared(one: str, other: str) -> int:
+    """The length of the beginning that two texts share."""
+    differing = (i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
 
 
 def _occurrences(text: str, part: str, most: int) -> list[int]:
@@ -99,10 +106,14 @@ def _nearest(text: str, old: str) -> str:
     if best is None or likeness(best) < 0.4:
         return "Nothing in it comes close. Read the file again, and copy the text exactly."
     # Of a long patch, the part worth quoting is where it first departs from the file.
-    same = len(os.path.commonprefix([text[best : best + len(old)], old]))
+    same = _shared(text[best : best + len(old)], old)
     end, best = best + len(old), best + max(same - _MOST_QUOTED // 2, 0)
+    if not same:
+        # A difference at the very beginning, such as indentation, has shifted the estimate.
+        blocks = SequenceMatcher(None, text[best:end][:400], old[:400], False).get_matching_blocks()
+        best += next((block.a for block in blocks if block.size > 2), 0)
     best += text.startswith("\n", best)
     begin = max(text.rfind("\n", 0, best) + 1, best - 200)
-    quote = text[begin:end] + text[end : end + 200].partition("\n")[0]
+    quote = (text[begin:end] + text[end : end + 200].partition("\n")[0])[:_MOST_QUOTED]
     line = line_numbers(text, [min(best, len(text) - 1)])[0]
-    return f"Copy it exactly, spaces included. The nearest text is at line {line}:\n{quote[:_MOST_QUOTED]}"
+    return f"Copy it exactly, spaces included. The nearest text is at line {line}:\n{quote}"

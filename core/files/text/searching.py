@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, chain, pairwise, takewhile
 
-from core.files.lines import LOOK_AHEAD
-from core.files.paging import Query, Source, noted
-from core.files.signposts import SECTION, TOP, delimiter_of, header_rows
+from core.files.text.lines import LOOK_AHEAD
+from core.files.text.paging import Query, Source, noted
+from core.files.text.signposts import SECTION, TOP, delimiter_of, header_rows
 
 _MOST_COUNTED = 20_000
 _CONTEXT_LINES = 4

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from core.files.lines import LOOK_AHEAD, WIDTH
+from core.files.text.lines import LOOK_AHEAD, WIDTH
 
 Source = Callable[[], Iterator[list[str]]]
 """Gives the text's blocks of lines from the beginning, each time that it is called."""

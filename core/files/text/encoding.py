@@ -4,11 +4,11 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from core.files.lines import BLOCK
+from core.files.text import legacy
+from core.files.text.lines import BLOCK
 
 _WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 _SEARCHED_BLOCKS = 256
@@ -81,7 +81,7 @@ def detect(file: BinaryIO) -> Encoding | None:
     if head.isascii() and b"\x1b$B" in head:
         return Encoding("iso2022_jp")
     sample = _telling_lines(file)
-    return UTF8 if _is_utf8(sample) else Encoding(_legacy(sample))
+    return UTF8 if _is_utf8(sample) else Encoding(legacy.guess(sample))
 
 
 def _is_utf8(sample: bytes) -> bool:
@@ -115,14 +115,4 @@ def _telling_lines(file: BinaryIO) -> bytes:
             sample += re.sub(rb"([\0-\x7f]{40})[\0-\x7f]{40,}([\0-\x7f]{40})", rb"\1 \2", lines)
         if not block or len(sample) >= _SAMPLE:
             break
-    return sample[:_SAMPLE].rpartition(b"\n")[0] or sample if len(sample) > _SAMPLE else sample
-
-
-def _legacy(sample: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    best = from_bytes(sample).best()
-    with suppress(UnicodeDecodeError):
-        if not re.search(rb"[\x80-\xff]{3}", sample) and sample.decode("cp1252"):
-            return "cp1252"
-    return best.encoding if best else "cp1252"
+    return sample[:_SAMPLE]

@@ -5,10 +5,23 @@ import re
 from collections import Counter
 from statistics import median_high
 
+from core.files.text.lines import WIDTH
+
 TOP = 60
 """How many of a table's first lines are searched for its header."""
 
-SECTION = re.compile(r"\[(Sheet|Page|Slide|Table|End of table|Header|Footer|Notes|Comments)\b.*\]$")
+SECTION = re.compile(r"\[(Sheet|Page|Slide|Table|End of table|Header|Footer|Notes)\b.*\]$")
+
+
+def contents(lines: list[str], room: int) -> str:
+    """How to reach each sheet, page or slide."""
+    headings = ((n, line) for n, line in enumerate(lines, 1) if SECTION.match(line))
+    parts = [(n, line.strip("[]\n")) for n, line in headings]
+    if sheets := [f"{name}: start={n}" for n, name in parts if name.startswith("Sheet")]:
+        listed = "; ".join(sheets)
+        return listed if len(listed) <= room else 'keyword="[Sheet" lists the sheets.'
+    kind = next((name.split()[0] for _, name in parts if name.startswith(("Page", "Slide"))), "")
+    return kind and f'keyword="[{kind} 2 of" finds the line where that one starts.'
 
 
 def header_rows(lines: list[str], delimiter: str) -> set[int]:
@@ -22,7 +35,7 @@ def header_rows(lines: list[str], delimiter: str) -> set[int]:
 
 def delimiter_of(lines: list[str]) -> str | None:
     """The character that gives most of a text's first lines the same number of cells, if any."""
-    rows = [line for line in lines[:TOP] if line.strip()]
+    rows = [line for line in lines[:TOP] if line.strip() and len(line) != WIDTH]
     widths = Counter((len(_cells(row, mark)), mark) for row in rows for mark in ",;\t|")
     steady = [key for key, times in widths.items() if key[0] > 1 and times > len(rows) / 3]
     return max(steady)[1] if steady else None

@@ -1,0 +1,14 @@
+"""Pictures, made fit for the model."""
+
+import json
+
+from core.files import child
+from core.files.kinds import is_picture
+from memory.events import Image
+
+__all__ = ["is_picture", "prepare"]
+
+
+async def prepare(data: bytes) -> Image:
+    """Upright, at most 1,568 pixels a side and 750 KB, as PNG or JPEG with no metadata."""
+    return Image(**json.loads(await child.run("picture", data)))

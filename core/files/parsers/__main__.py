@@ -1,0 +1,75 @@
+"""The child's side: bytes on stdin, and on stdout the result or the reason that there is none."""
+
+import resource
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from core.files import kinds
+from core.files.child import REFUSED, SECONDS
+from core.files.errors import FileError
+
+_MEMORY = 2 * 1024**3
+_MOST_CHARACTERS = 20_000_000
+
+
+def main(job: str, *args: str) -> str:
+    _limit(resource.RLIMIT_CORE, 0)
+    data = sys.stdin.buffer.read()
+    if job == "speech":
+        from core.files.parsers import speech
+
+        return speech.transcribe(data, *args)
+    _limit(resource.RLIMIT_AS, _MEMORY)
+    # The bot keeps the deadline. This ends a child whose bot has died.
+    _limit(resource.RLIMIT_CPU, int(SECONDS["document"]))
+    if job == "picture":
+        from core.files.parsers import picture
+
+        return picture.fit(data)
+    return _gather(_document(data))
+
+
+def _limit(what: int, most: int) -> None:
+    # Only a stricter limit that is already in force makes this fail.
+    with suppress(ValueError):
+        resource.setrlimit(what, (most, most))
+
+
+def _document(data: bytes) -> Iterator[str]:
+    if kinds.is_pdf(data):
+        from core.files.parsers import pdf
+
+        return pdf.lines(data)
+    from core.files.parsers import office
+
+    return office.lines(data)
+
+
+def _gather(lines: Iterator[str]) -> str:
+    """A huge document gives its beginning and says so, which is more use than an error."""
+    deadline = time.monotonic() + SECONDS["document"] * 0.7
+    taken, size = [], 0
+    for line in lines:
+        taken.append(line[:_MOST_CHARACTERS])
+        if (size := size + len(line) + 1) > _MOST_CHARACTERS or time.monotonic() > deadline:
+            note = "[The file is too large to read to its end. Reach the rest with code_run.]"
+            taken = [note, *taken, note]
+            break
+    text = "\n".join(taken).replace("\r\n", "\n").replace("\r", "\n").strip("\n")
+    return text if text.strip() else "[The document holds no text.]"
+
+
+if __name__ == "__main__":
+    code = REFUSED
+    try:
+        output, code = main(*sys.argv[1:]), 0
+    except FileError as error:
+        output = str(error)
+    except MemoryError:
+        output = f"Reading it needs over {_MEMORY >> 30} GB of memory. Try a smaller part of it."
+    except Exception as error:
+        output = f"It is damaged or incomplete ({type(error).__name__}). Try another copy."
+    sys.stdout.buffer.write(output.encode(errors="replace"))
+    sys.exit(code)

@@ -1,0 +1,74 @@
+import base64
+import io
+import random
+
+import pytest
+from PIL import Image
+
+from core.files.errors import FileError
+from core.files.images import is_picture, prepare
+from core.files.reading import read
+
+
+def saved(picture, kind, **options):
+    picture.save(file := io.BytesIO(), kind, **options)
+    return file.getvalue()
+
+
+def opened(image):
+    picture = Image.open(io.BytesIO(base64.b64decode(image.data)))
+    assert (picture.get_format_mimetype(), *picture.size) == (
+        image.media_type,
+        image.width,
+        image.height,
+    )
+    return picture
+
+
+async def test_a_six_megabyte_picture_reaches_the_model_small(place, folder):
+    noise = Image.frombytes("RGB", (1800, 1200), random.Random(1).randbytes(1800 * 1200 * 3))
+    (folder / "noise.txt").write_bytes(saved(noise, "PNG", compress_level=0))
+    reading = await read(place, "noise.txt")
+    assert opened(reading.image).size == (1568, 1045)
+    assert len(reading.image.data) <= 1_000_000
+    assert "1568 by 1045" in reading.text
+
+
+async def test_a_photo_is_turned_upright_and_loses_its_metadata():
+    exif = Image.Exif()
+    exif[0x0112], exif[0x0110] = 6, "a phone"
+    picture = opened(await prepare(saved(Image.new("CMYK", (40, 20)), "JPEG", exif=exif)))
+    assert picture.size == (20, 40)
+    assert not picture.getexif()
+
+
+@pytest.mark.parametrize("kind", ["GIF", "WEBP", "BMP", "TIFF", "AVIF", "ICO"])
+async def test_common_formats_keep_their_colour(kind):
+    data = saved(Image.new("RGB", (32, 32), "red"), kind)
+    assert is_picture(data)
+    assert opened(await prepare(data)).getpixel((5, 5)) == pytest.approx((255, 0, 0), abs=9)
+
+
+@pytest.mark.parametrize(("ink", "ground"), [("black", 255), ("white", 0)])
+async def test_a_transparent_drawing_stays_visible(ink, ground):
+    drawing = Image.new("RGBA", (9, 9))
+    drawing.paste(ink, (0, 0, 3, 3))
+    picture = opened(await prepare(saved(drawing, "PNG"))).convert("L")
+    assert (picture.getpixel((0, 0)), picture.getpixel((8, 8))) == (255 - ground, ground)
+
+
+async def test_sixteen_bit_grey_is_not_clipped():
+    scan = Image.new("I;16", (2, 1), 60_000)
+    scan.putpixel((0, 0), 30_000)
+    assert opened(await prepare(saved(scan, "PNG"))).getpixel((0, 0))[0] == pytest.approx(
+        127, abs=2
+    )
+
+
+async def test_bombs_and_broken_pictures_are_refused():
+    with pytest.raises(FileError, match="too large: 12000 by 12000"):
+        await prepare(saved(Image.new("1", (12_000, 12_000)), "PNG", compress_level=1))
+    with pytest.raises(FileError, match="damaged"):
+        await prepare(saved(Image.effect_noise((99, 99), 50), "PNG")[:999])
+    with pytest.raises(FileError, match="not a picture"):
+        await prepare(b"words")
