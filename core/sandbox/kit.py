@@ -23,6 +23,8 @@ _HOOKS = (
     'import os; "WORKTOP_LAUNCH" in os.environ and __import__("_worktop_launch").main()',
     'import os; (p := os.environ.pop("WORKTOP_START", "")) and exec(open(p).read())',
 )
+# After `exec > >(tee log)`, the last lines are still on their way when bash ends.
+_LAST_WORDS = "trap '{ set +eux; } 2>&-; [ -z \"$!\" ] || { exec >&- 2>&-; /bin/sleep 0.05; }' EXIT"
 # What the interpreter must know before the launcher has run.
 STARTING = {"LANG": "C.UTF-8", "PYTHONUNBUFFERED": "1"}
 _UNATTENDED = STARTING | {
@@ -102,7 +104,7 @@ def stage(place: Place, script: Script, at: str) -> tuple[Files, list[str], dict
         start = f"import sys; sys.argv += {script.args!a}; sys.path.insert(0, {str(place.work)!a})"
     else:
         argv = [shutil.which("bash", path=_PATH) or "/bin/bash", f"{at}/code-run.sh"]
-        hook, start = "BASH_ENV", f"unset BASH_ENV; set -- {shlex.join(script.args)}"
+        hook, start = "BASH_ENV", f"unset BASH_ENV; {_LAST_WORDS}; set -- {shlex.join(script.args)}"
         if "\0" in start:
             start = "echo 'An argument of bash cannot hold a NUL character. Use Python.'; exit 2"
     texts = {argv[1]: script.text, f"{at}/start": start}

@@ -16,6 +16,7 @@ from core.sandbox.place import Place
 
 MOST_HELPERS = 100
 LARGEST_HELPER = 1_000_000
+_INSTALLED = {".local", "site-packages", "node_modules"}
 _CODE = re.compile(r"\.(py|sh|bash|js|mjs|cjs|rb|pl|R|awk|sed|jq|sql)$")
 _WORD = re.compile(r"[\w./~+-]+")
 _QUOTED = re.compile(r"""(?="([^"\n]{1,255})"|'([^'\n]{1,255})')""")
@@ -49,7 +50,9 @@ def needs(place: Place, script: Script) -> Needs:
             if file in helpers or len(helpers) >= MOST_HELPERS:
                 continue
             code = _read(place, file)
-            if code is not None and (_CODE.search(file.name) or code.startswith("#!")):
+            if code is None or code.startswith(f"#!{place.home}"):  # A virtual environment's own.
+                continue
+            if _CODE.search(file.name) or code.startswith("#!"):
                 helpers[file] = code
                 ahead.append((code, file.suffix == ".py", file.parent))
     packages = {name for name, offered in _installed(place) if offered & used}
@@ -103,7 +106,7 @@ def _candidates(
         for name in sorted(names):
             with suppress(OSError):
                 path = reach.resolve(place, str(base / name))
-                if path.is_relative_to(place.home) and ".local" not in path.parts:
+                if path.is_relative_to(place.home) and _INSTALLED.isdisjoint(path.parts):
                     yield path
                     # The script may enter a folder that it names, or add it to sys.path.
                     if path not in folders and len(folders) < 50 and _entries(place, path):

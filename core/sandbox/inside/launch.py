@@ -43,6 +43,15 @@ def close_inherited() -> None:
             continue  # It was the listing's own.
 
 
+def own_proc_again() -> None:
+    """After a change of user /proc/self stays root's, until an exec or PR_SET_DUMPABLE."""
+    try:
+        c = __import__("_ctypes")
+        c.call_function(c.dlsym(c.dlopen(None), "prctl"), (4, 1, 0, 0, 0))
+    except (ImportError, AttributeError, OSError):
+        return  # Only /proc/self/environ and a few like it stay closed.
+
+
 def prepare(plan_fd: int, line: int) -> None:
     with open(plan_fd, "rb") as file:
         plan = marshal.loads(file.read())
@@ -91,6 +100,8 @@ def prepare(plan_fd: int, line: int) -> None:
         for signal in (_signal.SIGPIPE, _signal.SIGXFSZ):  # Python ignores these; others must not.
             _signal.signal(signal, _signal.SIG_DFL)
         os.execve(plan["argv"][0], plan["argv"], env)
+    if owner is not None:
+        own_proc_again()
     os.environ.update(env)
     time.tzset()
 

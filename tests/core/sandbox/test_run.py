@@ -103,7 +103,7 @@ async def test_only_the_given_variables_arrive_and_on_no_command_line(run, work,
     monkeypatch.setenv("SLACK_BOT_TOKEN", "xoxb-of-the-bot")
     script = """
         import os, time
-        print(os.environ, time.tzname)
+        print(os.environ, time.tzname, open("/proc/self/environ").read())
         open("started", "w")
         while not os.path.exists("seen"):
             time.sleep(0.01)
@@ -130,6 +130,11 @@ async def test_variables_that_python_reads_at_its_start_take_effect(run):
 
 async def test_a_closed_pipe_ends_a_program_in_silence(bash):
     assert (await bash("yes | head -1")).output == "y\n"
+
+
+async def test_output_on_its_way_through_tee_arrives(bash):
+    ran = await bash("set -eu; exec > >(tee log) 2>&1; echo last; exit 4")
+    assert (ran.output, ran.exit_code) == ("last\n", 4)
 
 
 async def test_the_run_ends_with_the_script_and_takes_its_background_along(bash, sleepers):
