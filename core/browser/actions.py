@@ -1,0 +1,269 @@
+"""The helpers that a script can call. Each public method of `Actions` is one of them."""
+
+import asyncio
+import os
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from typing import Any, TypeVar
+from urllib.parse import urljoin
+
+from playwright.async_api import Error
+
+from core.browser.errors import BrowserError
+from core.browser.session import MOST_FILE_BYTES, Session
+from core.browser.tab import Tab, web_address
+from core.browser.targets import Element, NotYet, find, search
+from core.browser.world import Handle
+from core.sandbox import reach
+
+T = TypeVar("T")
+
+PATIENCE = 3.0
+MOST_KEYSTROKES = 200
+USAGE = {
+    "click": "click(target), or click(target, {count: 2, button: 'right', x, y})",
+    "hover": "hover(target)",
+    "type": "type(target, text), or type(text) to add to the focused field",
+    "select": "select(target, option, ...)",
+    "check": "check(target), or check(target, false)",
+    "press": "press('Enter'), or press(target, 'Control+A')",
+    "drag": "drag(target, onto), or drag(target, {x, y}) to move it by so many pixels",
+    "scroll": "scroll(), scroll(pixels) or scroll(target)",
+    "upload": "upload(target, path, ...)",
+    "screenshot": "screenshot(), or screenshot('name.png', {full: true})",
+    "wait": "wait(milliseconds), or wait(target, seconds)",
+    "goto": "goto(url)",
+    "answer": "answer(false), or answer(text), before the step that opens a confirm or a prompt",
+    "element": "element(target)",
+}
+_KEYS = {"ctrl": "Control", "cmd": "Control", "meta": "Control", "esc": "Escape", "del": "Delete"}
+_KEYS |= {"return": "Enter", "pageup": "PageUp", "pagedown": "PageDown"}
+_KEYS |= {
+    prefix + way.lower(): f"Arrow{way}"
+    for way in ("Up", "Down", "Left", "Right")
+    for prefix in ("", "arrow")
+}
+
+
+class Actions:
+    def __init__(self, session: Session, tab: Tab, scratch: Path) -> None:
+        self._session, self._tab, self._scratch = session, tab, scratch
+        self._mouse, self._keyboard = tab.page.mouse, tab.page.keyboard
+
+    async def click(self, target: object, options: dict[str, Any] | None = None) -> None:
+        options = options or {}
+        at = (float(options["x"]), float(options["y"])) if "x" in options else None
+        point = await self._on(target, "click", lambda element: element.point(at))
+        await self._mouse.click(
+            *point,
+            button="right" if options.get("button") == "right" else "left",
+            click_count=min(int(options.get("count", 1)), 3),
+        )
+
+    async def hover(self, target: object) -> None:
+        await self._mouse.move(*await self._on(target, "click", Element.point), steps=2)
+        await asyncio.sleep(0.35)  # Menus and tips commonly open after 300 ms.
+
+    async def type(self, target: object, text: object = ...) -> None:
+        if text is ...:
+            return await self._write(_words(target))
+        element, facts = await self._facts(target, "type")
+        if facts["list"]:
+            return await self.select(element, text)
+        if facts["readOnly"]:
+            raise BrowserError(f"{element.name} is read-only. Click it, and use what it opens.")
+        if facts["picker"]:
+            await element.do("set", _words(text))
+            return None
+        if not facts["editable"]:
+            raise BrowserError(f"{element.name} takes no text. Name a field, or use click.")
+        words = _words(text) if facts["multiline"] else _words(text).strip("\r\n")
+        await self.click(element)
+        await element.do("focus")
+        await self._keyboard.press("Control+a")
+        return await (self._write(words) if words else self._keyboard.press("Delete"))
+
+    async def select(self, target: object, first: object, *more: object) -> None:
+        options = [_words(one) for one in (*(first if isinstance(first, list) else [first]), *more)]
+        element, facts = await self._facts(target, "select")
+        if facts["list"]:
+            await self._on(element, "select", lambda found: found.do("choose", options))
+            return
+        await self.click(element)
+        for option in options:
+            await self._tab.settle(0.05)
+            await self._mouse.click(*await self._on(f"text={option}", "option", Element.point))
+
+    async def check(self, target: object, on: object = True) -> None:
+        element, facts = await self._facts(target, "check")
+        if facts["checked"] != (on not in (False, None, "", "false")):
+            await self.click(element)
+
+    async def press(self, first: object, second: object = None) -> None:
+        if second is not None:
+            await self._on(first, "type", lambda element: element.do("focus"))
+        given = _words(first if second is None else second)
+        keys = [_key(name) for name in re.split(r"(?<=.)\+(?=.)", given)]
+        if "Control" in keys and len(keys[-1]) == 1:
+            keys[-1] = keys[-1].lower()
+        # All of Chromium has one clipboard, so what it holds may come from another scope.
+        if ("Control" in keys and keys[-1] in ("v", "KeyV")) or keys[-1] in ("Insert", "Paste"):
+            raise BrowserError("Pasting is switched off. Use type(text).")
+        try:
+            await self._keyboard.press("+".join(keys))
+        except Error as error:
+            if "Unknown key" not in error.message:
+                raise
+            for key in {"Control", "Shift", "Alt"}.intersection(keys):
+                await self._keyboard.up(key)
+            raise BrowserError("That is no key. Name one like Enter, Tab or Control+A.") from None
+
+    async def drag(self, target: object, onto: object) -> None:
+        goal = None if isinstance(onto, dict) else (await self._facts(onto, "click"))[0]
+        x, y = await self._on(target, "click", Element.point)
+        middle = await goal.do("middle") if goal else {}
+        await self._mouse.move(x, y)
+        await self._mouse.down()
+        try:
+            if goal:
+                end_x, end_y = middle["point"]
+                if goal.world.holder or not middle["inWindow"]:
+                    await self._mouse.move(x + 5, y + 5)
+                    end_x, end_y = await goal.point()
+                # Sortable lists swap two items only once the pointer is past the middle.
+                end_x += max(-3, min(3, end_x - x))
+                end_y += max(-3, min(3, end_y - y))
+            else:
+                assert isinstance(onto, dict)
+                end_x, end_y = x + float(onto.get("x", 0)), y + float(onto.get("y", 0))
+            await self._mouse.move(end_x, end_y, steps=20)
+        finally:
+            await self._mouse.up()
+
+    async def scroll(self, target: object = None) -> None:
+        if target is None or isinstance(target, int | float):
+            await (await self._tab.worlds.top()).call("scroll", target)
+        else:
+            await self._on(target, "click", lambda element: element.do("reveal"))
+        await self._tab.settle(0.2)
+
+    async def upload(self, target: object, first: object, *more: object) -> None:
+        paths = [_words(one) for one in (*(first if isinstance(first, list) else [first]), *more)]
+        element, facts = await self._facts(target, "upload")
+        if facts["file"] and len(paths) > 1 and not facts["multiple"]:
+            raise BrowserError(f"{element.name} takes one file. Name just one.")
+        copies = [await asyncio.to_thread(self._copy, path) for path in paths]
+        if facts["file"]:
+            field = await element.world.handle("element", element.reference)
+            files = {"objectId": field.id, "files": copies}
+            await element.world.cdp.send("DOM.setFileInputFiles", files)
+            return
+        try:
+            async with self._tab.page.expect_file_chooser(timeout=PATIENCE * 1000) as opening:
+                await self.click(element)
+            await (await opening.value).set_files(copies)
+        except Error:
+            raise BrowserError(
+                f"{element.name} did not ask for these files. Try the selector input[type=file]."
+            ) from None
+
+    async def screenshot(self, name: object = None, options: dict[str, Any] | None = None) -> str:
+        if isinstance(name, dict):
+            name, options = None, name
+        full = any((options or {}).get(key) for key in ("full", "fullPage"))
+        clip: Any = {"x": 0, "y": 0, "width": 4000, "height": 16000} if full else None
+        file = re.sub(r"(\.png|\.jpe?g)?$", ".png", _words(name or "screenshot"), count=1)
+        picture = await self._tab.page.screenshot(full_page=full, clip=clip, caret="initial")
+        file = await asyncio.to_thread(reach.add_file, self._session.place, file, picture)
+        self._session.tell(f"Saved {file} in the working folder.")
+        return file
+
+    async def wait(self, target: object = 1000, seconds: float = 10) -> None:
+        if isinstance(target, int | float):
+            return await asyncio.sleep(target / 1000)
+
+        async def appears() -> None:
+            if not (await search(self._tab, _words(target), "wait"))[0]:
+                raise NotYet(f'"{target}" did not appear. Scan the page to see what did.')
+
+        return await _persist(appears, float(seconds))
+
+    async def goto(self, url: object) -> None:
+        address = _words(url)
+        relative = address.startswith(("/", "?", "#", "."))
+        await self._tab.go(web_address(urljoin(self._tab.url, address) if relative else address))
+
+    async def answer(self, reply: object) -> None:
+        self._session.answer = reply if isinstance(reply, bool) else _words(reply)
+
+    async def element(self, target: object) -> Handle:
+        found, _ = await self._facts(target, "")
+        if found.world.holder:
+            raise BrowserError(f"{found.name} is in a frame. Use the other helpers, or scan it.")
+        node = await found.world.node(await found.world.handle("element", found.reference))
+        where = {"backendNodeId": node["backendNodeId"], "objectGroup": "call"}
+        return Handle((await self._tab.cdp.send("DOM.resolveNode", where))["object"]["objectId"])
+
+    async def _on(self, target: object, purpose: str, use: Callable[[Element], Awaitable[T]]) -> T:
+        async def attempt() -> T:
+            return await use(await find(self._tab, target, purpose))
+
+        return await _persist(attempt, PATIENCE)
+
+    async def _facts(self, target: object, purpose: str) -> tuple[Element, dict[str, bool]]:
+        async def facts(element: Element) -> tuple[Element, dict[str, bool]]:
+            return element, await element.do("facts")
+
+        return await self._on(target, purpose, facts)
+
+    async def _write(self, text: str) -> None:
+        # A line break or a tab is inserted, never pressed: as a key it could send a form.
+        if len(text) > MOST_KEYSTROKES or re.search(r"[\r\n\t]", text):
+            return await self._keyboard.insert_text(text)
+        for character in text:
+            await self._keyboard.type(character)
+        return None
+
+    def _copy(self, path: str) -> str:
+        """Chromium gets a copy, so that it never follows a path that the agent controls."""
+        try:
+            with reach.open_file(self._session.place, path) as source:
+                if os.fstat(source.fileno()).st_size > MOST_FILE_BYTES:
+                    raise OSError(0, f"it is over {MOST_FILE_BYTES >> 20} MB")
+                copy = Path(tempfile.mkdtemp(dir=self._scratch), PurePosixPath(path).name)
+                with copy.open("wb") as file:
+                    shutil.copyfileobj(source, file)
+        except OSError as error:
+            raise BrowserError(f"{path} cannot be read: {error.strerror}. Check it.") from None
+        owner = self._scratch.stat()
+        for made in (copy, copy.parent):
+            os.chown(made, owner.st_uid, owner.st_gid)
+        self._session.uploads.append(copy.parent)
+        return str(copy)
+
+
+async def _persist(attempt: Callable[[], Awaitable[T]], seconds: float) -> T:
+    """Give a page that is still changing time to make the attempt work."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(NotYet, Error):
+            return await attempt()
+        await asyncio.sleep(0.1)
+    return await attempt()
+
+
+def _words(value: object) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise TypeError
+    return str(value)
+
+
+def _key(name: str) -> str:
+    if len(name) == 1:
+        return name
+    return _KEYS.get(name.lower(), name.capitalize() if name.islower() or name.isupper() else name)

@@ -1,0 +1,8 @@
+class BrowserError(Exception):
+    """Its text is for the model: what went wrong, and what to do about it."""
+
+
+def first_line(error: BaseException) -> str:
+    """Playwright's message, without the method's name and the call log."""
+    line = str(error).partition("\n")[0]
+    return line.partition(": ")[2] or line

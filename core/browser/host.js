@@ -1,0 +1,133 @@
+// Runs the agent's script in the page's own world, where the page may have replaced any built-in.
+//
+// The helpers exist only in this closure. Their requests reach Python through the object that it
+// returns, to which only the debugger holds a handle. On that path there is nothing but syntax and
+// objects without a prototype: no method call, iterator or promise that a page could intercept.
+(names, build) => {
+  "use strict";
+  const queue = { __proto__: null };
+  let head = 0;
+  let tail = 0;
+  let listener, ending, stopped, last, step, variables;
+  let logged = "";
+
+  const isElement = (value) => typeof value === "object" && value?.nodeType === 1;
+  const never = { __proto__: null, then() {} };
+
+  function deliver() {
+    const message = ending ?? queue[head]?.message;
+    if (!listener || !message) return;
+    const send = listener;
+    listener = null;
+    message.logged = logged;
+    logged = "";
+    send(message);
+  }
+
+  function end(key, text) {
+    ending ??= { __proto__: null, [key]: text };
+    deliver();
+  }
+
+  function isData(value, depth = 0) {
+    if (typeof value !== "object" || !value) return !/function|symbol|bigint/.test(typeof value);
+    if (depth > 20 || (value.constructor !== Object && value.constructor !== Array)) return false;
+    return Object.values(value).every((inner) => isData(inner, depth + 1));
+  }
+
+  function request(name, given) {
+    if (ending || stopped) return never;
+    const message = { __proto__: null, name, step, count: given.length };
+    for (let index = 0; index < given.length; index++) {
+      message[index] = isElement(given[index]) ? { __proto__: null, held: index } : given[index];
+    }
+    const kept = (message.variables = { __proto__: null });
+    const current = variables();
+    for (const key in current) if (isData(current[key])) kept[key] = current[key] ?? null;
+    const entry = (queue[tail++] = { __proto__: null, message, given, watched: false });
+    const gate = { __proto__: null, then: (resolve) => (entry.settle = resolve) };
+    const answered = (last = (async () => void (await gate))());
+    deliver();
+    const then = async (onValue, onError) => {
+      entry.watched = true;
+      await answered;
+      if (!entry.error) return onValue ? onValue(entry.value) : entry.value;
+      if (onError) return onError(entry.error);
+      throw entry.error;
+    };
+    return { __proto__: null, then, catch: (onError) => then(null, onError) };
+  }
+
+  // Between statements, wait for the helpers whose `await` was left out.
+  async function reach(number, visible) {
+    while (head < tail) await last;
+    if (stopped || ending) await never;
+    step = number;
+    variables = visible;
+  }
+
+  function asText(result) {
+    if (typeof result === "string" || result === undefined) return result ?? "";
+    const path = [];
+    return JSON.stringify(result, function (key, converted) {
+      const value = Array.isArray(this[key]) ? this[key] : converted;
+      if (typeof value === "bigint" || typeof value === "function") return `${value}`;
+      if (typeof value !== "object" || !value) return value;
+      if (value.nodeType) return value.outerHTML ?? value.textContent;
+      if (value instanceof Error) return `${value}`;
+      while (path.length && path[path.length - 1].shown !== this) path.pop();
+      if (path.some((outer) => outer.value === value)) return "[circular]";
+      let shown = value;
+      if (value instanceof Map) shown = Object.fromEntries(value);
+      else if (value[Symbol.iterator] && !Array.isArray(value)) shown = [...value];
+      path.push({ value, shown });
+      return shown;
+    }) ?? "";
+  }
+
+  const given = { __proto__: null, $reach: reach };
+  for (let index = 0; index < names.length; index++) {
+    given[names[index]] = (...values) => request(names[index], values);
+  }
+  // A script that was stopped must not live on in its timers and requests.
+  const timer = (name) => (callback, ...rest) =>
+    window[name]((...values) => stopped || callback(...values), ...rest);
+  given.setTimeout = timer("setTimeout");
+  given.setInterval = timer("setInterval");
+  given.fetch = (...values) => (stopped ? never : window.fetch(...values));
+  const log = (...values) => void (logged += `${values.map(asText).join(" ")}\n`);
+  given.console = { __proto__: console, log, info: log, warn: log, error: log, table: log };
+
+  async function run() {
+    try {
+      const value = await build(given)();
+      await reach(step, variables);
+      end("value", asText(value));
+    } catch (error) {
+      fail(error);
+    }
+  }
+
+  function fail(error) {
+    const text = error?.helper ?? (error?.message === undefined ? asText(error) : `${error}`);
+    ending ??= { __proto__: null, error: text, step };
+    deliver();
+  }
+
+  const next = () => ({ __proto__: null, then: (resolve) => ((listener = resolve), deliver()) });
+  return {
+    __proto__: null,
+    start: () => (run(), next()),
+    held: (index) => queue[head].given[index],
+    answer(problem, value) {
+      const entry = queue[head];
+      delete queue[head++];
+      entry.value = value;
+      if (problem) entry.error = { helper: problem, message: problem, toString: () => problem };
+      if (problem && !entry.watched) fail(entry.error);
+      entry.settle();
+      return next();
+    },
+    stop: () => void (stopped = true),
+  };
+}

@@ -1,0 +1,231 @@
+// Finds the element that a helper names, and gets it ready for real input.
+
+const plain = (text) => squeeze(text.replace(/\x01.*?\x02/g, "")).replace(/^[\s*]+|[\s:*]+$/g, "");
+const elementOf = (reference) => references.byNumber.get(reference)?.deref();
+
+const SUITS = {
+  type: (element) =>
+    element.isContentEditable || (isField(element) && !/checkbox|radio|file/.test(element.type)),
+  select: (element) => element.matches("select, [role=combobox], [aria-haspopup]"),
+  option: (element) => element.matches("[role=option], [role^=menuitem]"),
+  check: (element) => /checkbox|radio|switch/.test(`${element.type} ${element.role}`),
+  upload: (element) => element.type === "file",
+};
+
+function selected(selector) {
+  try {
+    document.documentElement.matches(selector);
+  } catch {
+    return [];
+  }
+  return [...everyElement()].filter((element) => element.matches(selector));
+}
+
+// The innermost visible elements whose words pass the test.
+function showing(wanted, test) {
+  const says = (element) => squeeze(element.textContent).toLowerCase().includes(wanted);
+  const found = [];
+  const roots = [...everyElement()].map((element) => element.shadowRoot).filter(Boolean);
+  const search = (element) => {
+    if (UNREAD.has(element.localName) || !says(element)) return;
+    const before = found.length;
+    for (const child of element.children) search(child);
+    const whole = found.length === before && element.matches && visible(element);
+    if (whole && test(plain(wordsIn(element)))) found.push(element);
+  };
+  for (const root of [document.body, ...roots]) if (root) search(root);
+  return found;
+}
+
+// The ways to read a target, from the surest to the loosest.
+function readings(target, { controls }) {
+  const literal = target.startsWith("text=");
+  const exact = plain(literal ? target.slice(5) : target);
+  const wanted = exact.toLowerCase();
+  const same = (text) => text.toLowerCase() === wanted;
+  const within = new RegExp(`(?<![a-z0-9])${RegExp.escape(wanted)}(?![a-z0-9])`);
+  const part = (text) => within.test(text.toLowerCase());
+  const named = (test) => () =>
+    controls
+      .filter(({ name, given }) => test(plain(name)) || (given && test(plain(given))))
+      .map(({ element }) => element);
+  const marked = ({ element }) =>
+    ["name", "id", "placeholder", "aria-label", "title"].some((key) => element.getAttribute(key) === target);
+  const bySelector = () => {
+    const all = literal ? [] : selected(target);
+    const shown = all.filter((element) => visible(element) || labels.get(element)?.some(visible));
+    return shown.length || /^\w+$/.test(target) ? shown : all;
+  };
+  if (!wanted) return [bySelector];
+  return [
+    named((text) => text === exact),
+    named(same),
+    () => controls.filter(marked).map(({ element }) => element),
+    () => showing(wanted, (text) => text === exact),
+    () => showing(wanted, same),
+    bySelector,
+    named(part),
+    () => showing(wanted, part),
+  ];
+}
+
+function describe(element, reader) {
+  const known = reader?.controls.find((control) => control.element === element);
+  const kind = kindOf(element, getComputedStyle(element)) ?? element.localName;
+  return `[${referenceOf(element)} ${kind}: ${plain(known?.name ?? wordsIn(element))}]`;
+}
+
+// The best matches for a label or a selector, with a rank that is lower for surer ones.
+function matches(target, purpose, reader) {
+  const ways = readings(target, reader);
+  const results = [];
+  const suits = SUITS[purpose];
+  for (const [round, test] of (suits ? [suits, () => true] : [() => true]).entries()) {
+    for (const [index, way] of ways.entries()) {
+      results[index] ??= way().map((element) => element.control ?? element);
+      let found = [...new Set(results[index])].filter(test);
+      if (purpose === "wait") found = found.filter(visible);
+      const inFront = (element) => reader.roots.some((root) => holds(root, element));
+      for (const better of [inFront, (element) => !isDisabled(element)]) {
+        if (found.some(better)) found = found.filter(better);
+      }
+      found = found.filter((outer, at) => !(found[at + 1] && holds(found[at + 1], outer)));
+      if (found[0]?.href && targetOf(found[0]) && found.every(({ href }) => href === found[0].href)) {
+        found.length = 1;
+      }
+      if (!found.length) continue;
+      const first = found.slice(0, 6).map((one) => [referenceOf(one), describe(one, reader)]);
+      return { rank: round * ways.length + index, count: found.length, first };
+    }
+  }
+  return null;
+}
+
+// Where the mouse must go to reach an element, or why it cannot.
+async function aim(element, { at, force }) {
+  if (!force && isDisabled(element)) return { problem: "is disabled. Complete what it waits for" };
+  const own = labels.get(element) ?? [];
+  const face = [element, ...own].find((one) => visible(one) && one.getClientRects().length);
+  if (!face) return { problem: "is hidden. Open the menu or section that holds it" };
+  const reaches = (hit) => [element, ...own].some((one) => holds(one, hit));
+  // A see-through layer of the same widget, such as a placeholder, passes the click on.
+  const passes = (hit) =>
+    hit && !covered(face) && !hit.closest(`a, button, ${FIELDS}`) && holds(parentOf(parentOf(face) ?? face), hit) &&
+    ![...ancestry(hit)].some((over) => !holds(over, face) && getComputedStyle(over).position === "fixed");
+  let hit;
+  for (const block of [null, "center", "end"]) {
+    if (block) face.scrollIntoView({ block, inline: "center", behavior: "instant" });
+    const before = JSON.stringify(face.getBoundingClientRect());
+    await new Promise((resolve) => setTimeout(resolve, block ? 60 : 15));
+    const box = face.getBoundingClientRect();
+    if (JSON.stringify(box) !== before && !force) return { moving: true };
+    const points = at ? [[box.left + at[0], box.top + at[1]]] : pointsOf(face);
+    const clear = points.find((point) => reaches((hit = topmost(...point))));
+    const point = clear ?? (block && points.find((one) => passes(topmost(...one))));
+    if (point) return { point };
+  }
+  if (!hit) return { problem: "lies outside the window. Open the panel that holds it" };
+  return { problem: `is covered by ${describe(hit)}. Close or answer that first` };
+}
+
+// A point of a frame's document in this one, unless something here lies over it.
+function throughFrame(frame, [x, y]) {
+  const style = getComputedStyle(frame);
+  const place = () => {
+    const box = frame.getBoundingClientRect();
+    const scale = box.width / frame.offsetWidth;
+    const left = frame.clientLeft + parseFloat(style.paddingLeft);
+    const top = frame.clientTop + parseFloat(style.paddingTop);
+    return [box.left + (left + x) * scale, box.top + (top + y) * scale];
+  };
+  if (topmost(...place()) === frame) return { point: place() };
+  frame.scrollIntoView({ block: "nearest", behavior: "instant" });
+  scrollBy({ top: place()[1] - innerHeight / 2, behavior: "instant" });
+  return { problem: "is in a frame that something covers. Close or answer that first" };
+}
+
+// Scroll the window, or else the largest panel that scrolls. By default, to its end.
+function scroll(pixels) {
+  const scrolls = (element) =>
+    element.scrollHeight > element.clientHeight + 1 && /auto|scroll/.test(getComputedStyle(element).overflowY);
+  const area = (element) => element.clientWidth * element.clientHeight;
+  const root = document.scrollingElement;
+  const panel = [...everyElement()].filter(scrolls).sort((a, b) => area(b) - area(a))[0];
+  const moved = root.scrollHeight > innerHeight + 1 || !panel ? root : panel;
+  moved.scrollBy({ top: pixels ?? moved.scrollHeight, behavior: "instant" });
+}
+
+function announce(field) {
+  for (const type of ["input", "change"]) {
+    field.dispatchEvent(new Event(type, { bubbles: true, composed: type === "input" }));
+  }
+}
+
+const FORMATS = {
+  date: "2025-03-31",
+  time: "14:30",
+  "datetime-local": "2025-03-31T14:30",
+  month: "2025-03",
+  week: "2025-W14",
+  color: "#ff8800",
+  range: "a number within its range and steps",
+};
+
+// What the helpers do to one element. A `problem` completes a sentence about that element.
+const operations = {
+  aim,
+  facts: (element) => ({
+    list: element.localName === "select",
+    file: element.type === "file",
+    picker: element.type in FORMATS,
+    multiline: element.localName !== "input",
+    checked: element.checked ?? element.ariaChecked === "true",
+    editable: SUITS.type(element) || /textbox|combobox|searchbox|spinbutton/.test(element.role),
+    multiple: !!element.multiple,
+    readOnly: !!element.readOnly,
+  }),
+  focus(element) {
+    const active = element.getRootNode().activeElement;
+    // Clicking a search box may hand the focus to a larger one that opens over it.
+    const handedOn = active && SUITS.type(active) && (!visible(element) || covered(element));
+    if (!holds(element, active) && !handedOn) element.focus();
+    return {};
+  },
+  // Date pickers and sliders take no typed text, and what they do take depends on the locale.
+  set(field, value) {
+    if (isDisabled(field)) return { problem: "is disabled. Complete what it waits for" };
+    const before = field.value;
+    field.value = value;
+    const kept = field.type === "range" ? +field.value === +value : field.value || !value;
+    if (kept) return announce(field) ?? {};
+    field.value = before;
+    return { problem: `does not take that value. Write it like this: ${FORMATS[field.type]}` };
+  },
+  choose(list, wanted) {
+    if (isDisabled(list)) return { problem: "is disabled. Complete what it waits for" };
+    const options = [...list.options].filter((option) => !option.matches(":disabled"));
+    const lower = (text) => squeeze(text).toLowerCase();
+    const chosen = wanted.map((name) => {
+      const partial = options.filter((option) => lower(option.label).includes(lower(name)));
+      const whole = partial.filter((option) => lower(option.label) === lower(name));
+      const exact = whole.find((option) => squeeze(option.label) === name) ?? whole[0];
+      const only = partial.length === 1 && /\D/.test(name) ? partial[0] : null;
+      return exact ?? options.find((option) => option.value === name) ?? only;
+    });
+    if (chosen.includes(null)) {
+      const names = options.map((option) => squeeze(option.label)).join(" | ");
+      return { problem: `has no such option. Choose from: ${names}` };
+    }
+    if (chosen.length > 1 && !list.multiple) return { problem: "takes one option. Name just one" };
+    list.focus();
+    for (const option of list.options) option.selected = false;
+    for (const option of chosen) option.selected = true;
+    return announce(list) ?? {};
+  },
+  middle(element) {
+    const box = element.getBoundingClientRect();
+    const point = [box.left + box.width / 2, box.top + box.height / 2];
+    return { point, inWindow: holds(element, topmost(...point)) };
+  },
+  reveal: (element) => element.scrollIntoView({ block: "center", behavior: "instant" }) ?? {},
+};

@@ -1,0 +1,71 @@
+// What Python calls. All of this runs in an isolated world, which the page's scripts cannot enter.
+
+const seenNodes = new Set();
+let frames = [];
+let changedAt = 0;
+new MutationObserver((changes) => {
+  changedAt = performance.now();
+  for (const { target, oldValue } of changes) if (oldValue === "password") passwords.add(target);
+}).observe(document, { subtree: true, childList: true, characterData: true, attributeOldValue: true });
+
+function looksUnfinished() {
+  if (!document.scripts.length || !document.body) return false;
+  if ([...document.querySelectorAll("[aria-busy=true]")].some(visible)) return true;
+  if (document.getElementsByTagName("*").length > 1500) return false;
+  const text = document.body.innerText.trim();
+  if (/^\W*(loading|please wait|fetching|just a moment)\b.{0,25}$/im.test(text)) return true;
+  if (text.length > 200) return false;
+  const spinners = "[class*=spinner], [class*=skeleton], [class*=loader], [role=progressbar]";
+  if ([...document.querySelectorAll(spinners)].some(visible)) return true;
+  if (document.querySelector("main:empty, #root:empty, #app:empty")) return true;
+  const draws = (element) => element.shadowRoot || element.matches(`${FIELDS}, iframe, frame, canvas, img`);
+  return !text && ![...everyElement()].some(draws);
+}
+
+function look(next, options = {}) {
+  references.next = Math.max(references.next, next);
+  const reader = walk(options);
+  frames = reader.frames;
+  return reader;
+}
+
+return {
+  pulse: (thorough) => ({
+    quiet: (performance.now() - changedAt) / 1000,
+    parsing: document.readyState === "loading",
+    unfinished: thorough && looksUnfinished(),
+  }),
+  read(next, options) {
+    const source = sourceText();
+    if (source !== null) return { title: document.title, source, next };
+    const reader = look(next, options);
+    rank(reader);
+    const lines = reader.lines.map((line) => {
+      const control = line.entries ? 2 : line.fields || line.submits ? 1 : 0;
+      return [line.text, line.zone, control, !!line.folded, line.more ?? 0, line.frame ?? null];
+    });
+    // One string crosses the protocol far faster than many small values.
+    const { blocked = false } = reader;
+    return { title: document.title, lines: JSON.stringify(lines), blocked, next: references.next };
+  },
+  find(next, target, purpose) {
+    const reader = look(next);
+    const found = matches(target, purpose, reader);
+    return { found, next: references.next };
+  },
+  frameCount: () => frames.length,
+  frame: (index) => frames[index],
+  throughFrame,
+  unseen: (nodes) => nodes.filter((node) => !seenNodes.has(node) && seenNodes.add(node)),
+  listen: (...elements) => elements.forEach((element) => listening.add(element)),
+  adopt(next, element) {
+    references.next = Math.max(references.next, next);
+    const reference = element.ownerDocument === document ? referenceOf(element) : null;
+    return { reference, next: references.next };
+  },
+  holds: (reference) => !!elementOf(reference)?.isConnected,
+  element: elementOf,
+  operate: (reference, name, argument) => operations[name](elementOf(reference), argument),
+  scroll,
+  split,
+};

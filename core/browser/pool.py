@@ -1,0 +1,175 @@
+"""One Chromium, a context for each scope, and the closing of whatever lies idle."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from playwright.async_api import BrowserContext, Error
+
+from core.browser.errors import BrowserError, first_line
+from core.browser.logins import Logins
+from core.browser.process import Chromium
+from core.browser.session import Session
+from core.network.proxy import Egress
+from core.sandbox.place import Place
+
+MOST_SESSIONS = 12
+SAVE_SECONDS = 2.0
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Scope:
+    context: BrowserContext
+    logins: Logins
+    proxy: AsyncExitStack
+    sessions: dict[str, Session] = field(default_factory=dict)
+
+    @property
+    def busy(self) -> bool:
+        return any(session.calls for session in self.sessions.values())
+
+    async def save(self) -> None:
+        try:
+            await asyncio.wait_for(self.logins.save(self.context), 10)
+        except (Error, TimeoutError):
+            pass  # Chromium is gone, and the last save stands.
+        except OSError as error:
+            log.warning("The browser's logins could not be saved: %s", error)
+
+    async def close(self) -> None:
+        await self.save()
+        with suppress(Error, TimeoutError):
+            async with asyncio.timeout(5):
+                for session in self.sessions.values():
+                    await session.close()
+                await self.context.close()
+        await self.proxy.aclose()
+
+
+@dataclass
+class Pool:
+    records: Path
+    egress: Egress
+    executable: str | None
+    most_contexts: int
+    idle_seconds: float
+    start_seconds: float
+    chromium: Chromium | None = None
+    _scopes: dict[Path, Scope] = field(default_factory=dict)
+    _lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _freed: asyncio.Event = field(default_factory=asyncio.Event)
+    _keeper: asyncio.Task[None] | None = None
+
+    @asynccontextmanager
+    async def use(self, place: Place) -> AsyncIterator[Session]:
+        """A session, for one call at a time."""
+        try:
+            while not (found := await self._claim(place)):
+                await self._freed.wait()
+            scope, session = found
+            try:
+                async with session.lock:
+                    yield session
+            finally:
+                session.calls -= 1
+                session.used_at = time.monotonic()
+                self._freed.set()
+                await scope.save()
+        except Error as error:
+            raise BrowserError(
+                f"The browser failed ({first_line(error)}). Scan the url again; logins are kept."
+            ) from None
+
+    async def start(self) -> Chromium:
+        async with self._lock:
+            return await self._running()
+
+    async def close(self) -> None:
+        async with self._lock:
+            if self._keeper:
+                self._keeper.cancel()
+                self._keeper = None
+            await self._shut()
+
+    async def _claim(self, place: Place) -> tuple[Scope, Session] | None:
+        """Nothing, if every context is in use."""
+        async with self._lock:
+            chromium = await self._running()
+            if place.root not in self._scopes:
+                if len(self._scopes) >= self.most_contexts:
+                    idle = next((root for root, s in self._scopes.items() if not s.busy), None)
+                    if idle is None:
+                        self._freed.clear()
+                        return None
+                    await asyncio.shield(self._scopes.pop(idle).close())
+                # Shielded, so that a cancelled call leaves no context that nobody knows of.
+                await asyncio.shield(self._open(chromium, place.root))
+            scope = self._scopes[place.root] = self._scopes.pop(place.root)
+            if place.session not in scope.sessions:
+                resting = [name for name, session in scope.sessions.items() if not session.calls]
+                if resting and len(scope.sessions) >= MOST_SESSIONS:
+                    oldest = min(resting, key=lambda name: scope.sessions[name].used_at)
+                    await scope.sessions.pop(oldest).close()
+                scope.sessions[place.session] = Session(place, scope.context, scope.logins)
+            session = scope.sessions[place.session]
+            session.place = place
+            session.calls += 1
+            return scope, session
+
+    async def _running(self) -> Chromium:
+        if self.chromium and not self.chromium.browser.is_connected():
+            await self._shut()
+        if not self.chromium:
+            chromium = Chromium(self.records, self.executable)
+            await chromium.start(self.start_seconds)
+            self.chromium = chromium
+            self._keeper = self._keeper or asyncio.create_task(self._keep())
+        return self.chromium
+
+    async def _open(self, chromium: Chromium, root: Path) -> None:
+        async with AsyncExitStack() as exits:
+            proxy = await exits.enter_async_context(self.egress.listen())
+            logins = Logins(root / "browser")
+            context = await chromium.browser.new_context(
+                proxy={"server": proxy, "bypass": "<-loopback>"},
+                storage_state=await logins.load(),
+                viewport={"width": 1280, "height": 900},
+                locale="en-US",
+            )
+            if root in self._scopes:
+                return await context.close()
+            self._scopes[root] = Scope(context, logins, exits.pop_all())
+        return None
+
+    async def _keep(self) -> None:
+        """Save logins that change between calls, and close what is idle. Ends with Chromium."""
+        while self.chromium:
+            await asyncio.sleep(min(SAVE_SECONDS, self.idle_seconds))
+            async with self._lock:
+                for root, scope in list(self._scopes.items()):
+                    await scope.save()
+                    for name, session in list(scope.sessions.items()):
+                        idle = time.monotonic() - session.used_at > self.idle_seconds
+                        if idle and not session.calls:
+                            await scope.sessions.pop(name).close()
+                    if not scope.sessions:
+                        await self._scopes.pop(root).close()
+                if not self._scopes or not (self.chromium and self.chromium.browser.is_connected()):
+                    await self._shut()
+        self._keeper = None
+
+    async def _shut(self) -> None:
+        scopes, self._scopes = self._scopes, {}
+        chromium, self.chromium = self.chromium, None
+        try:
+            await asyncio.gather(*(scope.close() for scope in scopes.values()))
+        finally:
+            self._freed.set()
+            if chromium:
+                await chromium.stop()

@@ -1,0 +1,205 @@
+"""Runs the agent's script, serves its helpers, and carries it on to the next page."""
+
+import asyncio
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from playwright.async_api import Error
+
+from core.browser.actions import USAGE, Actions
+from core.browser.errors import BrowserError
+from core.browser.session import Session
+from core.browser.tab import Tab
+from core.browser.targets import adopt
+from core.browser.world import Handle, arguments, unwrap
+
+MOST_SCRIPT = 200_000
+MOST_VALUE = 10_000_000
+_WRAPPED = "setTimeout, setInterval, fetch, console"
+
+
+@dataclass(frozen=True)
+class Statement:
+    text: str
+    code: str
+    names: list[str]
+    """The variables that it declares."""
+    one_call: bool
+    """Whether it is a single call of a helper, and so is done when that call is."""
+    function: bool
+
+
+@dataclass(frozen=True)
+class Interrupted:
+    """The page went away under the script, during the helper that this statement called."""
+
+    step: int
+    variables: dict[str, Any]
+
+
+class Script:
+    def __init__(self, session: Session, tab: Tab, args: list[str], scratch: Path) -> None:
+        self._session, self.tab, self._args, self._scratch = session, tab, args, scratch
+        self._statements: list[Statement] = []
+        self._host: Handle | None = None
+        self.logged = ""
+        self.acted = False
+
+    async def run(self, text: str) -> str:
+        if len(text) > MOST_SCRIPT:
+            raise BrowserError(f"The script is over {MOST_SCRIPT:,} characters. Put data in args.")
+        parsed = await (await self.tab.worlds.top()).call("split", text, list(USAGE))
+        if "error" in parsed:
+            raise BrowserError(f"The script did not run. {parsed['error']}")
+        self._statements = [Statement(**found) for found in parsed["statements"]]
+        result: str | Interrupted = Interrupted(-1, {})
+        while isinstance(result, Interrupted):
+            if result.step + 1 == len(self._statements):
+                return ""
+            if self._session.current not in self._session.tabs:
+                raise BrowserError("The tab closed before the script's end. Open the page again.")
+            self.tab = self._session.tabs[self._session.current]
+            result = await self._serve(self._source(result))
+        if len(result) > MOST_VALUE:
+            raise BrowserError(f"The value is over {MOST_VALUE:,} characters. Return it in parts.")
+        return result
+
+    async def stop(self) -> None:
+        """End a script that is still running, even one that spins."""
+        # The flag is queued first, so that it is set the moment that the page has a breath.
+        flagged = asyncio.ensure_future(self._quietly_stop())
+        if not await self.tab.interrupt():
+            with suppress(Error):
+                await self.tab.page.close()
+        await flagged
+
+    async def _quietly_stop(self) -> None:
+        with suppress(Error, TimeoutError):
+            if self._host:
+                await asyncio.wait_for(self._call("stop"), 3)
+
+    def _source(self, after: Interrupted) -> str:
+        """The rest of the script, with the variables and functions that it had on the last page."""
+        done, rest = self._statements[: after.step + 1], self._statements[after.step + 1 :]
+        rows = [statement.code for statement in done if statement.function]
+        for statement in done:
+            for name in [] if statement.function else statement.names:
+                if name in after.variables:
+                    rows.append(f"let {name} = {json.dumps(after.variables[name])}")
+                elif self._is_needed(name, after.step):
+                    raise BrowserError(
+                        f"The page changed, and `{name}` belonged to the old one, so the script "
+                        f"stopped before: {_gist(rest[0])} Do the rest in a new call."
+                    )
+        names = [
+            name for s in done if not s.function for name in s.names if name in after.variables
+        ]
+        for step, statement in enumerate(rest, len(done)):
+            kept = [name for name in names if statement.one_call and self._is_needed(name, step)]
+            rows.append(f"await $reach({step}, () => ({{__proto__: null, {', '.join(kept)}}}))")
+            rows.append(statement.code)
+            names += [] if statement.function else statement.names
+        body = "\n;".join(rows)
+        given = f"{{$reach, {_WRAPPED}, {', '.join(USAGE)}}}, args = {json.dumps(self._args)}"
+        build = f"({given}) => async () => {{\n{body}\n}}"
+        return f'"use strict";(\n{_host()}\n)({json.dumps(list(USAGE))}, {build})'
+
+    def _is_needed(self, name: str, step: int) -> bool:
+        later = (s.text for at, s in enumerate(self._statements) if at > step or s.function)
+        return any(re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", text) for text in later)
+
+    async def _serve(self, source: str) -> str | Interrupted:
+        start = {"expression": source, "objectGroup": "call"}
+        self._host = Handle(unwrap(await self.tab.cdp.send("Runtime.evaluate", start))["objectId"])
+        loads, number = self.tab.loads, self._session.current
+        message = await self._next("start")
+        while "name" in message:
+            problem, value = await self._perform(message)
+            statement = self._statements[message["step"]]
+            gone = self.tab.loads != loads or self.tab.page.is_closed()
+            if gone or (statement.one_call and self._session.current != number and not problem):
+                if problem:
+                    raise BrowserError(problem)
+                if not statement.one_call:
+                    raise BrowserError(
+                        f"The page changed, which ended the script inside: {_gist(statement)} "
+                        "It carries on only after a helper that is a statement by itself, outside "
+                        "any loop or block. Do what is left in a new call."
+                    )
+                return Interrupted(message["step"], message["variables"])
+            message = await self._next("answer", problem, value)
+        if "error" in message:
+            several = len(self._statements) > 1 and message.get("step") is not None
+            where = (
+                f"\nIt stopped at: {_gist(self._statements[message['step']])}" if several else ""
+            )
+            raise BrowserError(f"{message['error']}{where}")
+        return str(message["value"])
+
+    async def _next(self, method: str, *values: Any) -> dict[str, Any]:
+        try:
+            message = dict((await self._call(method, *values))["value"])
+        except Error as error:
+            if not re.search("navigated|destroyed|find context|closed", error.message):
+                raise
+            raise BrowserError(
+                "The page changed while the script was waiting, which ended it. Do what is left "
+                "in a new call. With click(), goto() and wait(), a script carries on by itself."
+            ) from None
+        self.logged += message["logged"]
+        return message
+
+    async def _call(self, method: str, *values: Any, by_value: bool = True) -> dict[str, Any]:
+        assert self._host is not None
+        call = {
+            "functionDeclaration": f"function(a, b) {{'use strict'; return this.{method}(a, b)}}",
+            "objectId": self._host.id,
+            "arguments": arguments(values),
+            "returnByValue": by_value,
+            "awaitPromise": True,
+            "userGesture": True,
+        }
+        return unwrap(await self.tab.cdp.send("Runtime.callFunctionOn", call))
+
+    async def _perform(self, message: dict[str, Any]) -> tuple[str | None, Any]:
+        """Run one helper, and give what went wrong or its value."""
+        name, value = message["name"], None
+        values = [await self._argument(message.get(str(at))) for at in range(message["count"])]
+        helper = getattr(Actions(self._session, self.tab, self._scratch), name)
+        try:
+            value = await helper(*values)
+        except BrowserError as error:
+            return f"{name}: {error}", None
+        except (TypeError, ValueError, KeyError, AttributeError):
+            return f"{name} was given the wrong arguments. Write {USAGE[name]}.", None
+        except Error:
+            if not self.tab.page.is_closed():  # As when the button closes its own window.
+                raise
+        if name not in ("element", "answer", "screenshot"):
+            self.acted = True
+            await self._session.settle(self.tab, 0.05)
+        return None, value
+
+    async def _argument(self, value: Any) -> Any:
+        if not isinstance(value, dict) or "held" not in value:
+            return value
+        held = {"objectId": (await self._call("held", value["held"], by_value=False))["objectId"]}
+        node = (await self.tab.cdp.send("DOM.describeNode", held))["node"]
+        return await adopt(self.tab, node["backendNodeId"])
+
+
+def _gist(statement: Statement) -> str:
+    """A statement's first line, whole, so that a secret in it can still be masked."""
+    line = statement.text.partition("\n")[0]
+    return f"`{line if len(line) < 200 else line.partition('(')[0] + '(…'}`."
+
+
+@cache
+def _host() -> str:
+    return (files("core.browser") / "host.js").read_text("utf-8")

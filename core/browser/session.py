@@ -1,0 +1,209 @@
+"""A session's numbered tabs, and the news of what happens in them."""
+
+import asyncio
+import shutil
+import time
+from collections.abc import Coroutine
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from playwright.async_api import BrowserContext, Dialog, Download, Error, Frame, Page, Response
+
+from core.browser.errors import BrowserError
+from core.browser.logins import Logins
+from core.browser.tab import Numbering, Tab
+from core.sandbox import reach
+from core.sandbox.place import Place
+
+MOST_TABS = 8
+MOST_NEWS = 12
+MOST_FILE_BYTES = 500 * 2**20
+DOWNLOAD_SECONDS = 600
+_SCHEMES = ("http:", "https:", "about:", "blob:", "data:", "chrome-error:")
+
+
+class Session:
+    def __init__(self, place: Place, context: BrowserContext, logins: Logins) -> None:
+        self.place, self._context, self._logins = place, context, logins
+        self.tabs: dict[int, Tab] = {}
+        self.current = 0
+        self.lock = asyncio.Lock()
+        self.calls = 0
+        self.used_at = time.monotonic()
+        self.answer: bool | str | None = None
+        """How to answer a confirm or a prompt. None while no script runs, which declines."""
+        self.downloaded: list[str] = []
+        self.uploads: list[Path] = []
+        self._numbering = Numbering()
+        self._opened = 0
+        self._promised = False
+        self._news: list[str] = []
+        self._popups: set[asyncio.Task[None]] = set()
+        self._chores: set[asyncio.Task[None]] = set()
+        self._downloads: set[asyncio.Task[None]] = set()
+
+    async def tab(self, number: int | None, *, opens: bool) -> Tab:
+        """Make a tab the current one. With `opens`, a number that is not in use is a new tab."""
+        number = self.current if number is None else number
+        if number not in self.tabs:
+            if opens:
+                number = await self._adopt(await self._context.new_page(), number)
+            elif self.tabs:
+                raise BrowserError(f"There is no tab {number}. {self.listing()}")
+            else:
+                raise BrowserError(
+                    "No page is open: idle tabs are closed, though logins are kept. "
+                    "Open one by scanning its url."
+                )
+        self.current = number
+        # The order of the tabs is the order of their use.
+        self.tabs[number] = self.tabs.pop(number)
+        return self.tabs[number]
+
+    def listing(self) -> str:
+        tabs = (
+            f"{number} (this one)"
+            if number == self.current
+            else f"{number} {urlsplit(tab.url).hostname or 'blank'}"
+            for number, tab in sorted(self.tabs.items())
+        )
+        return f"Tabs: {', '.join(tabs)}"
+
+    def tell(self, news: str) -> None:
+        if news not in self._news:
+            self._news = [*self._news[-MOST_NEWS + 1 :], news]
+
+    async def settle(self, tab: Tab, quiet: float, *, thorough: bool = False) -> None:
+        """Let a tab come to rest, and any tab that it opened."""
+        await tab.settle(quiet, thorough=thorough)
+        # A new window is announced at once, but can be used only when its server has answered.
+        deadline = time.monotonic() + 5
+        while (self._promised or self._popups) and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)
+        self._promised = False
+        if (current := self.tabs.get(self.current, tab)) is not tab:
+            await current.settle(quiet, thorough=thorough)
+
+    async def news(self, patience: float) -> list[str]:
+        """What happened since the last call, once downloads have had time to end."""
+        if self._downloads and (await asyncio.wait(self._downloads, timeout=patience))[1]:
+            self.tell("A download is still running; a later call will say where it was saved.")
+        news, self._news = self._news, []
+        return news
+
+    async def close(self) -> None:
+        for task in self._popups | self._chores | self._downloads:
+            task.cancel()
+        for tab in list(self.tabs.values()):
+            with suppress(Error):
+                await tab.page.close()
+        for folder in self.uploads:
+            await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+
+    async def _adopt(self, page: Page, number: int = 0) -> int:
+        page.on("dialog", lambda dialog: _spawn(self._chores, self._on_dialog(dialog)))
+        page.on("download", lambda file: _spawn(self._downloads, self._on_download(file)))
+        page.on("popup", lambda popup: _spawn(self._popups, self._on_popup(popup)))
+        page.on("framenavigated", self._on_navigation)
+        page.on("response", self._on_response)
+        page.on("crash", self._on_crash)
+        try:
+            cdp = await self._context.new_cdp_session(page)
+            top_frame = (await cdp.send("Target.getTargetInfo"))["targetInfo"]["targetId"]
+            tab = Tab(page, cdp, top_frame, self._numbering)
+            cdp.on("Page.windowOpen", self._on_promise)
+            await asyncio.gather(cdp.send("Page.enable"), self._logins.follow(cdp))
+        except BaseException:
+            _spawn(self._chores, page.close())
+            raise
+        number = number if number > 0 else self._opened + 1
+        self._opened = max(self._opened, number)
+        self.tabs[number] = tab
+        page.on("close", lambda _: self._on_close(number))
+        if len(self.tabs) > MOST_TABS:
+            await self.tabs[next(n for n in self.tabs if n != self.current)].page.close()
+        return number
+
+    def _on_promise(self, event: object) -> None:
+        self._promised = True
+
+    async def _on_popup(self, page: Page) -> None:
+        self._promised = False
+        number = await self._adopt(page)
+        # A window that opens by itself, between calls, must not take the agent's place.
+        if self.answer is not None:
+            self.current = number
+        self.tell(f"Tab {number} opened{' and is now the current one' * (self.current == number)}.")
+        if page.url.startswith("http"):
+            await self._logins.catch_up(self.tabs[number].cdp, await page.evaluate("origin"))
+
+    def _on_close(self, number: int) -> None:
+        self.tabs.pop(number, None)
+        self.tell(f"Tab {number} closed.")
+        if self.current == number:
+            self.current = next(reversed(self.tabs), 0)
+
+    def _on_crash(self, page: Page) -> None:
+        self.tell("A page crashed, perhaps for lack of memory.")
+        _spawn(self._chores, page.close())
+
+    def _on_navigation(self, frame: Frame) -> None:
+        # Chromium already keeps web pages from its own pages and from files. This is a second lock.
+        if not frame.parent_frame and frame.url and not frame.url.startswith(_SCHEMES):
+            _spawn(self._chores, frame.page.close())
+
+    def _on_response(self, response: Response) -> None:
+        asked = self.answer is not None and response.request.resource_type in ("fetch", "xhr")
+        if asked and response.status >= 400:
+            self.tell(f"A request to {response.url} got status {response.status}.")
+
+    async def _on_dialog(self, dialog: Dialog) -> None:
+        if dialog.type in ("alert", "beforeunload"):
+            if dialog.type == "alert":
+                self.tell(f"The page showed an alert: {dialog.message}")
+            await dialog.accept()
+        elif self.answer in (None, False):
+            self.tell(f"The page asked, and was told Cancel: {dialog.message}")
+            await dialog.dismiss()
+        else:
+            typed = dialog.type == "prompt" and self.answer is True
+            hint = " (call answer(text) first to type a reply)" * typed
+            self.tell(f"The page asked, and was told OK{hint}: {dialog.message}")
+            await dialog.accept(
+                self.answer if isinstance(self.answer, str) else dialog.default_value
+            )
+
+    async def _on_download(self, download: Download) -> None:
+        self._promised = False
+        try:
+            async with asyncio.timeout(DOWNLOAD_SECONDS):
+                file = await download.path()
+            name, size = await asyncio.to_thread(self._keep, file, download.suggested_filename)
+            self.downloaded.append(name)
+            self.tell(f"Downloaded {name} ({size:,} bytes) to the working folder.")
+        except (Error, OSError) as error:
+            reason = getattr(error, "strerror", None) or "it broke off or took too long"
+            self.tell(f"The download of {download.suggested_filename} failed: {reason}.")
+        finally:
+            await download.cancel()
+            await download.delete()
+
+    def _keep(self, file: Path, name: str) -> tuple[str, int]:
+        if (size := file.stat().st_size) > MOST_FILE_BYTES:
+            raise OSError(0, f"it is over {MOST_FILE_BYTES >> 20} MB; fetch it with code_run")
+        return reach.add_file(self.place, name, file.read_bytes()), size
+
+
+def _spawn(group: set[asyncio.Task[None]], work: Coroutine[Any, Any, None]) -> None:
+    """Handle an event in the background. Its page may be gone at any moment, which is no fault."""
+
+    def finished(task: asyncio.Task[None]) -> None:
+        group.discard(task)
+        if not task.cancelled() and not isinstance(task.exception(), Error):
+            task.result()
+
+    task = asyncio.create_task(work)
+    group.add(task)
+    task.add_done_callback(finished)

@@ -1,0 +1,235 @@
+"""One tab: going to an address, knowing when the page has settled, and reading it."""
+
+import asyncio
+import json
+import re
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from playwright.async_api import CDPSession, Error, Page, Request, Response
+
+from core.browser.errors import BrowserError, first_line
+from core.browser.layout import Line, Zone
+from core.browser.world import FRAME_SECONDS, World, Worlds
+
+MOST_FRAME_DEPTH = 5
+LOAD_SECONDS = 30
+_AWAITED = {"document", "xhr", "fetch", "script", "stylesheet"}
+_CAUSES = {
+    "ERR_CERT": "its certificate is not valid",
+    "ERR_SSL": "it offers no working https; try http://",
+    "ERR_TUNNEL": "the host could not be reached",
+    "ERR_TOO_MANY_REDIRECTS": "it redirects in a loop",
+    "ERR_UNSAFE_REDIRECT": "it redirects to something other than http or https",
+    "ERR_UNSAFE_PORT": "Chromium never uses that port",
+    "ERR_INVALID_AUTH": "it asks for a login, which goes in as https://user:password@host",
+}
+
+
+@dataclass
+class Numbering:
+    """A session's next reference. It runs on across pages, so an old one hits nothing new."""
+
+    next: int = 1
+
+
+@dataclass(frozen=True)
+class Reading:
+    title: str
+    lines: list[Line]
+    blocked: bool = False
+
+
+def web_address(url: str) -> str:
+    url = url.strip()
+    if re.match(r"[\w.-]+(:\d+)?([/?#]|$)", url):
+        local = re.match(r"(localhost|[\d.]+|[^/]+:\d+)([/?#]|$)", url)
+        url = f"{'http' if local else 'https'}://{url}"
+    if not re.match(r"https?://[^/]", url, re.IGNORECASE):
+        raise BrowserError(
+            "The browser opens only whole http and https addresses, such as "
+            "https://example.com/page. Read local files with file_read."
+        )
+    return url
+
+
+class Tab:
+    def __init__(self, page: Page, cdp: CDPSession, top_frame: str, numbering: Numbering) -> None:
+        self.page, self.cdp, self.numbering = page, cdp, numbering
+        self.worlds = Worlds(page, cdp, top_frame)
+        self.response: Response | None = None
+        self.failed: Request | None = None
+        self.loads = 0
+        self._top_frame = top_frame
+        self._loaded_at = self._traffic_at = time.monotonic()
+        self._requests: dict[Request, float] = {}
+        page.on("request", self._on_request)
+        page.on("response", self._on_response)
+        page.on("requestfinished", self._on_request_end)
+        page.on("requestfailed", self._on_request_end)
+        cdp.on("Page.frameNavigated", self._on_document)
+
+    @property
+    def url(self) -> str:
+        return self.failed.url if self.failed else self.page.url
+
+    async def go(self, url: str) -> None:
+        """Open an address. One that turns out to be a download leaves the page as it was."""
+        try:
+            await self.page.goto(url, wait_until="commit", timeout=LOAD_SECONDS * 1000)
+        except Error as error:
+            if "Download is starting" in error.message:
+                return
+            await self.cdp.send("Page.stopLoading")
+            if "Timeout" in error.message:
+                raise BrowserError(
+                    f"{url} did not answer within {LOAD_SECONDS} seconds. Try again later."
+                ) from None
+            if not self.failed and "interrupted by another navigation" not in error.message:
+                raise BrowserError(
+                    f"{url} gave no page ({first_line(error)}). Check the address."
+                ) from None
+        self._loaded_at = time.monotonic()
+
+    async def trouble(self) -> str | None:
+        """Why the tab shows an error in place of the page that was asked for."""
+        if self.failed:
+            code = self.failed.failure or ""
+            cause = next((text for key, text in _CAUSES.items() if key in code), code)
+            return f"{self.url} could not be opened: {cause}. Check the address, or try another."
+        if self.response and "x-worktop-refused" in self.response.headers:
+            with suppress(Error):
+                return (await self.response.text()).strip()
+        return None
+
+    async def settle(self, quiet: float, *, thorough: bool = False) -> None:
+        """Wait until the page and its requests have been still for `quiet` seconds.
+
+        Some pages never are, so each sign of life earns only so much patience.
+        """
+        start = time.monotonic()
+        while not self.page.is_closed():
+            now = time.monotonic()
+            if any(self._is_top(request) for request in self._requests):
+                if now - start > LOAD_SECONDS:
+                    await self.cdp.send("Page.stopLoading")
+                    return
+            elif await self._is_still(quiet, now - max(start, self._loaded_at), thorough):
+                if not any(self._is_top(request) for request in self._requests):
+                    return
+            elif now - start > LOAD_SECONDS:
+                return
+            await asyncio.sleep(0.02)
+
+    async def _is_still(self, quiet: float, waited: float, thorough: bool) -> bool:
+        now = time.monotonic()
+        fresh = thorough and now - self._loaded_at < 6
+        if waited < quiet or (waited < 5 and any(now - t < 5 for t in self._requests.values())):
+            return False
+        try:
+            pulse = await (await self.worlds.top()).call("pulse", thorough)
+        except Error as error:
+            if "crashed" in error.message:
+                raise
+            return False
+        if (pulse["parsing"] and waited < 10) or (pulse["unfinished"] and (fresh or waited < 2)):
+            return False
+        stirred = min(pulse["quiet"], now - self._traffic_at) < max(quiet, 0.1 * thorough)
+        return not stirred or waited > (1.5 if thorough else 0.6)
+
+    async def read(self, *, text_only: bool = False, keyword: str = "") -> Reading:
+        options = {"textOnly": text_only, "keyword": keyword}
+        for _ in range(3):
+            loads = self.loads
+            try:
+                return await self._read(await self.worlds.top(), options, 0)
+            except Error:
+                await self.settle(0.1)
+                if self.loads == loads:
+                    raise
+        raise BrowserError("The page keeps reloading itself. Scan it again in a moment.")
+
+    async def numbered(self, world: World, name: str, *values: Any) -> Any:
+        """Call something that may give out references."""
+        answer = await world.call(name, self.numbering.next, *values)
+        self.numbering.next = answer["next"]
+        return answer
+
+    async def _read(self, world: World, options: dict[str, Any], depth: int) -> Reading:
+        await world.notice_listeners()
+        found = await self.numbered(world, "read", options)
+        if "source" in found:
+            return Reading(found["title"], await asyncio.to_thread(source_lines, found["source"]))
+        lines: list[Line] = []
+        deadline = time.monotonic() + 3 * FRAME_SECONDS
+        for text, zone, control, folded, more, frame in json.loads(found["lines"]):
+            if frame is None:
+                lines.append(Line(text, zone, control, folded, more))
+            elif depth < MOST_FRAME_DEPTH:
+                try:
+                    async with asyncio.timeout(min(FRAME_SECONDS, deadline - time.monotonic())):
+                        inside = await self.worlds.inner(world, frame)
+                        inner = (await self._read(inside, options, depth + 1)).lines
+                except (Error, TimeoutError):
+                    inner = [Line("(It has not loaded.)")]
+                if inner:
+                    for line in (Line(f"(Frame{text and ': '}{text})"), *inner):
+                        keeps = zone == Zone.MAIN and line.zone > zone
+                        lines.append(line if keeps else replace(line, zone=zone))
+        return Reading(found["title"], lines, found["blocked"])
+
+    async def interrupt(self) -> bool:
+        """Stop whatever the tab is doing, and say whether it answers again."""
+        with suppress(Error, TimeoutError):
+            async with asyncio.timeout(3):
+                if self._requests:
+                    await self.cdp.send("Page.stopLoading")
+                probe = asyncio.ensure_future(
+                    self.cdp.send("Runtime.evaluate", {"expression": "0"})
+                )
+                probe.add_done_callback(lambda done: done.cancelled() or done.exception())
+                while not (await asyncio.wait([probe], timeout=0.25))[0]:
+                    await self.cdp.send("Runtime.terminateExecution")
+                return True
+        return False
+
+    def _is_top(self, request: Request) -> bool:
+        """Whether this is a navigation of the whole tab that has not arrived yet."""
+        pending = self._requests.get(request, 0) > self._loaded_at
+        return pending and request.is_navigation_request() and not request.frame.parent_frame
+
+    def _on_request(self, request: Request) -> None:
+        if request.resource_type in _AWAITED:
+            self._requests[request] = time.monotonic()
+
+    def _on_response(self, response: Response) -> None:
+        if self._is_page(response.request) and not 300 <= response.status < 400:
+            self.response, self.failed = response, None
+
+    def _on_request_end(self, request: Request) -> None:
+        if self._requests.pop(request, None):
+            self._traffic_at = time.monotonic()
+        if self._is_page(request) and request.failure and "ERR_ABORTED" not in request.failure:
+            self.failed = request
+
+    def _is_page(self, request: Request) -> bool:
+        return request.is_navigation_request() and request.frame == self.page.main_frame
+
+    def _on_document(self, event: dict[str, Any]) -> None:
+        if event["frame"]["id"] == self._top_frame:
+            self.loads += 1
+            self._loaded_at = time.monotonic()
+            self._requests = {r: at for r, at in self._requests.items() if self._is_page(r)}
+            if self.numbering.next > 3000:
+                self.numbering.next = 1
+
+
+def source_lines(text: str) -> list[Line]:
+    """The lines of a text document. JSON loses its indentation, and keeps all else."""
+    if text.lstrip()[:1] in ("{", "["):
+        with suppress(ValueError, RecursionError):
+            json.loads(text)
+            text = re.sub(r"\s*\n\s*", "", text)
+    return [Line(row) for row in re.sub("[\x01\x02]", "", text).splitlines()]
