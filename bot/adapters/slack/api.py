@@ -1,0 +1,175 @@
+"""Calls to Slack's Web API, as the bot of a team, and what their failures mean."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import aiohttp
+from slack_sdk.errors import SlackApiError, SlackClientError
+from slack_sdk.web.async_client import AsyncWebClient
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+from yarl import URL
+
+from bot.adapters import PlatformError, TryLaterError, UnreachableError
+from bot.adapters.slack.content import Json, record, records, string
+from bot.messages import Address
+
+# Below this level, Slack's libraries log whole messages.
+sdk_log = logging.getLogger("slack_sdk.worktop")
+sdk_log.setLevel(logging.ERROR)
+
+CALL_SECONDS = 20.0
+PASSING = {"ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable"}
+PASSING |= {"request_timeout", "team_added_to_org", "org_login_required"}
+BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
+BAD_TOKEN |= {"not_allowed_token_type", "team_access_not_granted"}
+LOST_CHAT = {"channel_not_found", "not_in_channel", "is_archived", "messages_tab_disabled"}
+LOST_CHAT |= {"restricted_action", "restricted_action_read_only_channel", "ekm_access_denied"}
+
+
+class RefusedError(PlatformError):
+    """Slack said no, for the reason in `code`."""
+
+    def __init__(self, reason: str, code: str) -> None:
+        super().__init__(reason)
+        self.code = code
+
+
+class ShutOutError(RefusedError, UnreachableError):
+    """A refusal that holds for any content."""
+
+    @property
+    def bad_token(self) -> bool:
+        return self.code in BAD_TOKEN
+
+
+@dataclass(frozen=True)
+class Team:
+    """The client for a team, and who the bot is there."""
+
+    client: AsyncWebClient
+    id: str
+    name: str
+    enterprise: str
+    bot_user: str
+    bot_name: str
+    scopes: frozenset[str] | None
+    """None where Slack did not list them."""
+
+
+class Api:
+    def __init__(self, bot_token: str, url: str) -> None:
+        self.url = URL(url.rstrip("/") + "/")
+        self._bot_token = bot_token
+        self._team: Team | None = None
+
+    @cached_property
+    def http(self) -> aiohttp.ClientSession:
+        # Each call sets its own deadline.
+        return aiohttp.ClientSession(
+            timeout=aiohttp.ClientTimeout(), cookie_jar=aiohttp.DummyCookieJar()
+        )
+
+    def client(self, token: str | None = None) -> AsyncWebClient:
+        # No retries here: repeating a post whose answer was lost is the queue's decision.
+        client = AsyncWebClient(
+            token, str(self.url), session=self.http, retry_handlers=[], logger=sdk_log
+        )
+        if self.url.host in ("localhost", "127.0.0.1", "::1"):
+            client.proxy = None
+        return client
+
+    async def team(self, workspace: str = "") -> Team:
+        """The client and identity for a workspace. One token serves all that it is installed in."""
+        if self._team is None:
+            client = self.client(self._bot_token)
+            response = await attempt(client.auth_test())
+            who, scopes = record(response.data), response.headers.get("x-oauth-scopes")
+            self._team = Team(
+                client,
+                id=string(who, "team_id"),
+                name=string(who, "team"),
+                enterprise=string(who, "enterprise_id"),
+                bot_user=string(who, "user_id"),
+                bot_name=string(who, "user"),
+                scopes=frozenset(map(str.strip, scopes.split(","))) if scopes else None,
+            )
+        return self._team
+
+    async def socket_url(self, app_token: str) -> str:
+        opening = self.client().apps_connections_open(app_token=app_token)
+        try:
+            return string(await call(opening), "url")
+        except RefusedError as error:
+            raise UnreachableError(
+                f"Slack refused SLACK_APP_TOKEN ({error.code}). Switch on Socket Mode, and make an "
+                "app-level token with the connections:write scope under Basic Information."
+            ) from None
+
+    async def history(
+        self, address: Address, cursor: str | None = None, **span: Any
+    ) -> tuple[list[Json], str]:
+        """A page of a thread, or of a chat's top level, and the cursor of the next, if any."""
+        client = (await self.team(address.workspace)).client
+        span |= {"channel": address.chat, "cursor": cursor, "limit": 200}
+        page = await call(
+            client.conversations_replies(ts=address.thread, **span)
+            if address.thread
+            else client.conversations_history(**span)
+        )
+        following = string(page.get("response_metadata"), "next_cursor")
+        return records(page.get("messages")), "" if following == cursor else following
+
+    async def close(self) -> None:
+        self._team = None
+        if http := self.__dict__.pop("http", None):
+            await http.close()
+
+
+async def call(request: Awaitable[AsyncSlackResponse], seconds: float = CALL_SECONDS) -> Json:
+    return record((await attempt(request, seconds)).data)
+
+
+async def attempt(
+    request: Awaitable[AsyncSlackResponse], seconds: float = CALL_SECONDS
+) -> AsyncSlackResponse:
+    try:
+        async with asyncio.timeout(seconds):
+            return await request
+    except SlackApiError as error:
+        # For a body that is not JSON, the SDK attaches aiohttp's response, which has no data.
+        answer = record(getattr(error.response, "data", None))
+        raise failure(answer, error.response.headers) from None
+    except (aiohttp.ClientError, OSError, SlackClientError, AttributeError, TypeError) as error:
+        # The last two are how the SDK reports an answer of an unexpected shape.
+        reason = f"Slack did not answer properly ({type(error).__name__}). Try again shortly."
+        raise TryLaterError(reason) from None
+
+
+def failure(answer: Json, headers: Mapping[str, Any]) -> PlatformError:
+    code = string(answer, "error")
+    if not code or code in PASSING:
+        wait = str(headers.get("Retry-After", ""))
+        reason = f"Slack is busy or down ({code or 'no usable answer'}). Try again shortly."
+        return TryLaterError(reason, float(wait) if wait.isdecimal() else None)
+    if code in BAD_TOKEN:
+        remedy = "Reinstall the app, and copy its Bot User OAuth Token from OAuth & Permissions."
+        return ShutOutError(f"Slack refused SLACK_BOT_TOKEN ({code}). {remedy}", code)
+    if code in LOST_CHAT:
+        remedy = "Check that it is open, and invite the bot to it."
+        return ShutOutError(f"Slack keeps the bot out of this chat ({code}). {remedy}", code)
+    if code == "missing_scope":
+        needed = string(answer, "needed")
+        kind = ShutOutError if "chat:write" in needed else RefusedError
+        return kind(lacking(needed or "required"), code)
+    return RefusedError(f"Slack refused the request ({code}).", code)
+
+
+def lacking(scope: str) -> str:
+    return (
+        f"The Slack app lacks the {scope} scope. "
+        "An owner can add it under OAuth & Permissions, and must then reinstall the app."
+    )

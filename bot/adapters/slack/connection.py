@@ -1,0 +1,92 @@
+"""Keeps a Socket Mode connection alive."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+
+import aiohttp
+from slack_bolt.adapter.socket_mode.async_internals import run_async_bolt_app, send_async_response
+from slack_sdk.socket_mode.aiohttp import SocketModeClient
+from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
+from slack_sdk.socket_mode.request import SocketModeRequest
+
+from bot.adapters import Intake, TryLaterError
+from bot.adapters.slack.api import Api, sdk_log
+from bot.adapters.slack.incoming import PLATFORM
+from bot.adapters.slack.receiver import Receiver
+
+log = logging.getLogger(__name__)
+
+PING_SECONDS = 5.0
+FIRST_PAUSE, LONGEST_PAUSE = 0.25, 30.0
+
+
+class _Socket(SocketModeClient):
+    """A client for one connection only.
+
+    Left to reconnect by itself, the SDK retries a spent URL for ever and hides a revoked token.
+    """
+
+    finished = False
+
+    async def connect_to_new_endpoint(self, force: bool = False) -> None:
+        self.finished = True
+
+    async def discard(self) -> None:
+        # A silent peer never answers the closing handshake.
+        with suppress(OSError, aiohttp.ClientError):
+            async with asyncio.timeout(PING_SECONDS / 5):
+                await self.disconnect()  # type: ignore[no-untyped-call]
+        self.current_session = None
+        await self.close()  # type: ignore[no-untyped-call]
+
+
+async def stay_connected(api: Api, app_token: str, receiver: Receiver, intake: Intake) -> None:
+    """Runs until cancelled, or until Slack refuses a token."""
+    pause = FIRST_PAUSE
+    while True:
+        began, asked = time.monotonic(), 0.0
+        try:
+            # Learning who the bot is now means that no event has to wait for a call.
+            await api.team()
+            receiver.note_gaps()
+            await _serve(api, app_token, receiver, intake)
+            if time.monotonic() - began > PING_SECONDS:
+                pause = FIRST_PAUSE
+        except (TryLaterError, OSError, aiohttp.ClientError) as error:
+            log.warning("Not connected to Slack, and trying again: %r", error)
+            asked = getattr(error, "after", None) or 0
+        await asyncio.sleep(max(pause, asked))
+        pause = min(pause * 2, LONGEST_PAUSE)
+
+
+async def _serve(api: Api, app_token: str, receiver: Receiver, intake: Intake) -> None:
+    async def dispatch(client: AsyncBaseSocketModeClient, request: SocketModeRequest) -> None:
+        intake.heard(PLATFORM)
+        response = await run_async_bolt_app(receiver.app, request)
+        await send_async_response(client, request, response, time.time())
+
+    url, web = await api.socket_url(app_token), api.client()
+    socket = _Socket(app_token, sdk_log, web, ping_interval=PING_SECONDS)
+    socket.wss_uri, socket.proxy = url, web.proxy
+    socket.socket_mode_request_listeners.append(dispatch)
+    try:
+        async with asyncio.timeout(PING_SECONDS):
+            await socket.connect()  # type: ignore[no-untyped-call]
+        async with asyncio.TaskGroup() as group:
+            catching_up = group.create_task(receiver.catch_up())
+            await _watch(socket, intake)
+            catching_up.cancel()
+    finally:
+        await socket.discard()
+
+
+async def _watch(socket: _Socket, intake: Intake) -> None:
+    """Returns once the socket is cut, silent, or dismissed by Slack."""
+    last_pong = None
+    while not socket.finished and await socket.is_connected():
+        if socket.last_ping_pong_time != last_pong:
+            last_pong = socket.last_ping_pong_time
+            intake.heard(PLATFORM)
+        await asyncio.sleep(PING_SECONDS / 25)

@@ -1,0 +1,189 @@
+"""Looks up what an event leaves out: people, the channel, files, and the thread so far."""
+
+import asyncio
+import logging
+import re
+from collections.abc import Awaitable
+from contextlib import suppress
+from dataclasses import replace
+from typing import TypeVar
+
+from cachetools import TTLCache
+
+from bot.adapters import PlatformError, Received
+from bot.adapters.slack import content, files
+from bot.adapters.slack.api import Api, Team, call
+from bot.adapters.slack.channels import Channels
+from bot.adapters.slack.content import Json, record, string
+from bot.adapters.slack.incoming import seconds
+from bot.messages import Incoming, Message, Person, Quote
+from memory.scope import Scope
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+LOOKUP_SECONDS, TWIN_SECONDS = 2.0, 0.3
+MOST_REPLIES, MOST_FILES, MOST_NAMES = 30, 10, 50
+MENTION = re.compile(r"<([@#])(\w+)>")
+OUTSIDERS = ("is_restricted", "is_ultra_restricted", "is_stranger", "is_bot", "deleted")
+
+
+async def _optional(lookup: Awaitable[T], otherwise: T) -> T:
+    try:
+        async with asyncio.timeout(LOOKUP_SECONDS):
+            return await lookup
+    except (PlatformError, TimeoutError) as error:
+        log.info("Going on without an answer from Slack: %r", error)
+        return otherwise
+
+
+class Directory:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self.channels = Channels()
+        self._users: TTLCache[tuple[str, str], Json] = TTLCache(2000, ttl=300)
+        self._channel_names: TTLCache[tuple[str, str], str] = TTLCache(2000, ttl=3600)
+        self._twins: TTLCache[str, asyncio.Future[Message]] = TTLCache(2000, ttl=600)
+
+    def note_twin(self, message: Message, *, whole: bool) -> None:
+        """The inbox keeps the first of two twins, and `app_mention` may come without the files."""
+        if message.addressed and not message.direct:
+            twin = self._twins.setdefault(message.key, asyncio.get_running_loop().create_future())
+            if whole and not twin.done():
+                twin.set_result(replace(message, text=""))
+
+    async def describe(self, incoming: Received, context: bool) -> Received:
+        team = await _optional(self._api.team(incoming.address.workspace), None)
+        if team is None:
+            return incoming
+        user, scope, filled = await asyncio.gather(
+            self._user(team, incoming.sender.id.partition(":")[2]),
+            self._scope(team, incoming),
+            self._fill(team, incoming, context),
+        )
+        member = _full_member(user, team, incoming.address.workspace, scope)
+        sender = Person(incoming.sender.id, _name(user), member, string(user, "tz"))
+        return replace(filled, sender=sender, scope=scope)
+
+    async def _user(self, team: Team, user: str) -> Json:
+        if (known := self._users.get((team.id, user))) is not None:
+            return known
+        answer = await _optional(call(team.client.users_info(user=user)), {})
+        if found := record(answer.get("user")):
+            self._users[team.id, user] = found
+        return found
+
+    async def _channel(self, team: Team, channel: str) -> Json:
+        answer = await _optional(call(team.client.conversations_info(channel=channel)), {})
+        return record(answer.get("channel"))
+
+    async def _scope(self, team: Team, incoming: Incoming) -> Scope:
+        channel = incoming.address.chat
+        if twin := self._twins.get(incoming.key):
+            await asyncio.wait([twin], timeout=TWIN_SECONDS)
+        if self.channels.scope(channel) is None:
+            self.channels.note_info(channel, await self._channel(team, channel))
+        return self.channels.scope(channel) or incoming.scope
+
+    async def _fill(self, team: Team, incoming: Received, context: bool) -> Received:
+        message: Incoming = incoming
+        if not isinstance(message, Message):
+            return incoming
+        message, earlier = await asyncio.gather(
+            self._whole(message), self._earlier(message, context)
+        )
+        quotes = [quote for raw in earlier for quote in _quoted(raw, team)] + list(message.quotes)
+        shown = [file for raw in earlier for file in content.attachments(raw)][-MOST_FILES:]
+        attached = dict.fromkeys([*message.attachments, *shown])
+        words = " ".join([message.text, *(f"{quote.source} {quote.text}" for quote in quotes)])
+        names, attachments = await asyncio.gather(
+            self._names(team, words),
+            asyncio.gather(*(_optional(files.resolve(team, file), file) for file in attached)),
+        )
+
+        def named(text: str, sign: str = "@") -> str:
+            return MENTION.sub(lambda m: m[1].replace("@", sign) + (names.get(m[2]) or m[2]), text)
+
+        return replace(  # type: ignore[return-value]
+            message,
+            text=named(message.text),
+            quotes=tuple(Quote(named(quote.source, ""), named(quote.text)) for quote in quotes),
+            attachments=tuple(attachments),
+        )
+
+    async def _whole(self, message: Message) -> Message:
+        """Add what only the `message` twin carries, asking Slack if that twin does not come."""
+        if message.direct or not (message.addressed and message.id) or message.attachments:
+            return message
+        if twin := self._twins.get(message.key):
+            await asyncio.wait([twin], timeout=TWIN_SECONDS)
+            if twin.done():
+                whole = twin.result()
+                quotes = whole.quotes or message.quotes
+                return replace(message, quotes=quotes, attachments=whole.attachments)
+        span = {"oldest": message.id, "latest": message.id, "inclusive": True}
+        page, _ = await _optional(self._api.history(message.address, None, **span), ([], ""))
+        raw = next((raw for raw in page if raw.get("ts") == message.id), {})
+        quotes = message.quotes or content.quotes(raw)
+        return replace(message, quotes=quotes, attachments=content.attachments(raw))
+
+    async def _earlier(self, message: Message, wanted: bool) -> list[Json]:
+        """The thread's root and the last replies before this message."""
+        if not wanted or message.address.thread in ("", message.id):
+            return []
+        found: dict[float, Json] = {}
+        cursor = None
+        with suppress(PlatformError, TimeoutError):
+            async with asyncio.timeout(2 * LOOKUP_SECONDS):
+                while cursor != "":
+                    page, cursor = await self._api.history(
+                        message.address, cursor, latest=message.id
+                    )
+                    found |= {seconds(string(raw, "ts")): raw for raw in page}
+        before = [found[moment] for moment in sorted(found) if moment < seconds(message.id)]
+        return before[:1] + before[1:][-MOST_REPLIES:]
+
+    async def _names(self, team: Team, words: str) -> dict[str, str]:
+        async def look_up(sign: str, which: str) -> tuple[str, str]:
+            if sign == "@":
+                return which, _name(await self._user(team, which))
+            if (team.id, which) not in self._channel_names:
+                info = await self._channel(team, which)
+                # The bot may be in a private channel whose name these readers may not see.
+                name = "" if info.get("is_private") else string(info, "name")
+                self._channel_names[team.id, which] = name
+            return which, self._channel_names.get((team.id, which), "")
+
+        mentions = list(dict.fromkeys(MENTION.findall(words)))[:MOST_NAMES]
+        return dict(await asyncio.gather(*(look_up(*mention) for mention in mentions)))
+
+
+def _quoted(raw: Json, team: Team) -> list[Quote]:
+    user = string(raw, "user")
+    if user == team.bot_user:
+        speaker = "you"
+    elif raw.get("bot_id") or not user:
+        speaker = f"{string(raw, 'username') or string(raw.get('bot_profile'), 'name')} (a bot)"
+    else:
+        speaker = f"<@{user}>"
+    source = f"earlier in the thread, {speaker.strip()}"
+    lines = [content.readable(content.body(raw))]
+    lines += [f"(file: {file.name})" for file in content.attachments(raw)]
+    quotes = [Quote(source, "\n".join(filter(None, lines)))]
+    quotes += [Quote(f"{source}, {quote.source}", quote.text) for quote in content.quotes(raw)]
+    return [quote for quote in quotes if quote.text]
+
+
+def _name(user: Json) -> str:
+    profile = user.get("profile")
+    return string(profile, "display_name", "real_name") or string(user, "real_name", "name")
+
+
+def _full_member(user: Json, team: Team, workspace: str, scope: Scope) -> bool:
+    if not string(user, "id") or any(user.get(flag) for flag in OUTSIDERS):
+        return False
+    if not (home := string(user, "team_id")):
+        return scope.reads_shared and user.get("is_restricted") is False
+    organisation = string(user.get("enterprise_user"), "enterprise_id")
+    on_grid = bool(team.enterprise) and (home == workspace or organisation == team.enterprise)
+    return home == team.id or on_grid

@@ -1,0 +1,159 @@
+"""Turns Slack's events, slash commands and button presses into the bot's own terms."""
+
+import re
+import time
+import uuid
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from bot.adapters.slack import content
+from bot.adapters.slack.channels import Channels
+from bot.adapters.slack.content import Json, record, records, string
+from bot.messages import STOP, Address, Message, Person, Press
+from memory.scope import Scope
+
+PLATFORM = "slack"
+PRIVATE_ID = "private-"
+"""Starts the id that we give to a private answer, for which Slack gives none."""
+NOTICES = re.compile(
+    r"(channel|group|bot|message|app_conversation|sh_room|tabbed_canvas)_\w+|(un)?pinned_item"
+    r"|file_(comment|mention)|reminder_add|huddle_thread|assistant_app_thread|tombstone"
+    r"|ekm_access_denied|slackbot_response|joiner_notification\w*"
+)
+"""The subtypes that no person typed. Any other, even a new one, is read as a message."""
+UNREADABLE = "I can't read this kind of message. Please send it as text or as a file."
+SPLIT_PASTE = 3500
+"""Slack cuts a paste into messages of about 4,000 characters, so more may follow this many."""
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads what one workspace sends."""
+
+    workspace: str
+    bot_user: str
+    commands: Collection[str]
+    channels: Channels
+
+    def event(self, event: Json) -> Message | None:
+        """A `message` event or its `app_mention` twin."""
+        channel = string(event, "channel")
+        if event.get("subtype") != "message_changed":
+            return self.message(channel, event, string(event.get("edited"), "ts"))
+        now, before = record(event.get("message")), record(event.get("previous_message"))
+        edit = string(now.get("edited"), "ts")
+        if content.body(now) == content.body(before) or not (edit or before):
+            return None
+        return self.message(channel, now, edit or string(event, "event_ts", "ts"))
+
+    def message(self, channel: str, raw: Json, edit: str = "") -> Message | None:
+        user, ts = string(raw, "user"), string(raw, "ts")
+        automatic = raw.get("bot_id") or user in (self.bot_user, "USLACKBOT")
+        if automatic or NOTICES.fullmatch(string(raw, "subtype")) or not (user and ts and channel):
+            return None
+        mention = rf"<@{re.escape(self.bot_user)}(\|[^>]*)?>"
+        wire = content.body(raw)
+        mentioned = bool(re.search(mention, wire + string(raw, "text")))
+        text = content.readable(re.sub(rf"^\s*{mention}[:,]?|{mention} ?", "", wire))
+        named = re.match(r"!([\w-]+)(\s|$)", text)
+        command = named is not None and named[1].lower() in self.commands
+        quotes, attachments = content.quotes(raw), content.attachments(raw)
+        thread, direct = string(raw, "thread_ts") or ts, _direct(channel, raw)
+        return Message(
+            key=f"{channel}:{ts}:{edit}" if edit else f"{channel}:{ts}",
+            address=Address(PLATFORM, self.workspace, channel, thread),
+            sender=Person(f"{PLATFORM}:{user}"),
+            id=ts,
+            sent_at=seconds(edit or ts) or time.time(),
+            text=_with_ids(text) if command else text,
+            quotes=quotes,
+            attachments=attachments,
+            scope=self._scope(channel),
+            direct=direct,
+            addressed=direct or mentioned or command,
+            edited=bool(edit),
+            linger=2 if len(text) > SPLIT_PASTE and thread != ts else 0,
+            unreadable="" if text or quotes or attachments or mentioned else UNREADABLE,
+        )
+
+    def command(self, payload: Json) -> Message:
+        channel, user = string(payload, "channel_id"), string(payload, "user_id")
+        name = string(payload, "command").lstrip("/")
+        text = _with_ids(content.readable(string(payload, "text")))
+        # Any other name is the umbrella command, which an owner may have renamed.
+        line = f"{name} {text}" if name in self.commands else text.lstrip("/!") or "help"
+        return Message(
+            key=f"command:{string(payload, 'trigger_id') or uuid.uuid4()}",
+            address=Address(PLATFORM, self.workspace, channel, via=_via(user, payload)),
+            sender=Person(f"{PLATFORM}:{user}"),
+            id="",
+            sent_at=time.time(),
+            text=f"/{line}".strip(),
+            scope=self._scope(channel),
+            direct=_direct(channel, payload),
+            addressed=True,
+        )
+
+    def press(self, payload: Json) -> Press | None:
+        action = next(iter(records(payload.get("actions"))), {})
+        container, message = record(payload.get("container")), payload.get("message")
+        channel = string(payload.get("channel"), "id") or string(container, "channel_id")
+        user, data = string(payload.get("user"), "id"), string(action, "value")
+        if not (channel and user and data):
+            return None
+        held_by = string(container, "message_ts") or string(message, "ts")
+        thread, via = string(container, "thread_ts") or string(message, "thread_ts"), ""
+        block = string(action, "block_id").partition("/")[0]
+        if block.startswith(PRIVATE_ID):
+            held_by, via = block, _via(user, payload)
+        elif container.get("is_ephemeral"):
+            via = _via(user, payload)
+        moment = string(payload, "trigger_id") + string(action, "action_ts") or uuid.uuid4()
+        address = Address(
+            PLATFORM, self.workspace, channel, thread or ("" if via else held_by), via
+        )
+        return self._press(f"press:{held_by}:{data}:{moment}", address, user, held_by, data)
+
+    def stop(self, payload: Json) -> Press:
+        event = payload["event"]
+        channel, thread = string(event, "channel", "channel_id"), string(event, "thread_ts")
+        moment = string(payload, "event_id") or string(event, "event_ts") or uuid.uuid4()
+        address = Address(PLATFORM, self.workspace, channel, thread)
+        return self._press(f"stop:{moment}", address, string(event, "user", "user_id"), "", STOP)
+
+    def _press(self, key: str, address: Address, user: str, held_by: str, data: str) -> Press:
+        sender, scope = Person(f"{PLATFORM}:{user}"), self._scope(address.chat)
+        return Press(f"{key}:{user}", address, sender, held_by, data, scope, _direct(address.chat))
+
+    def _scope(self, channel: str) -> Scope:
+        return self.channels.scope(channel) or Scope(channel)
+
+
+def workspace_of(payload: Json) -> str:
+    """In a shared channel `team_id` may be the other side's, so the authorisation comes first."""
+    authorised = next(iter(records(payload.get("authorizations"))), {})
+    return (
+        string(authorised, "team_id")
+        or string(payload, "team_id", "context_team_id")
+        or string(payload.get("team"), "id")
+        or string(payload.get("user"), "team_id")
+    )
+
+
+def seconds(ts: str) -> float:
+    return float(ts) if re.fullmatch(r"\d+(\.\d+)?", ts) else 0
+
+
+def _direct(channel: str, raw: Json | None = None) -> bool:
+    kind = string(raw, "channel_type")
+    return kind in ("im", "app_home") if kind else channel.startswith("D")
+
+
+def _via(user: str, payload: Json) -> str:
+    """The user is there for when the response URL no longer works."""
+    return f"{user} {string(payload, 'response_url')}"
+
+
+def _with_ids(command: str) -> str:
+    """Commands such as /allow take people as the settings spell them."""
+    return re.sub(r"<@(\w+)>", rf"{PLATFORM}:\1", command)

@@ -1,0 +1,180 @@
+"""Cuts Markdown into parts that fit a message, and keeps its text from pinging anyone.
+
+Slack renders Markdown itself, so the source goes out as it was written wherever that is safe.
+"""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from bot.adapters.slack.content import escape
+
+MOST_CHARACTERS = 11_500
+MOST_FIGURES = 22
+"""Slack makes a block of each of these and of the text after it, and allows 50 with the buttons."""
+FIGURES = ("heading_open", "hr", "table_open", "fence", "code_block")
+MOST_ROWS = 99
+NOTICE_CHARACTERS = 3900
+EMPTY = "(empty message)"
+
+JOINER = "\u2060"
+"""Invisible, and enough to keep Slack from reading a mention."""
+PING = re.compile(
+    r"(?:<|\]\()(?=\\?[!@])|(?<![^\W_])(?<!/)@(?=(?i:channel|here|everyone)(?![^\W_]))"
+)
+
+_parser = MarkdownIt("commonmark", {"html": False, "inline_definitions": True}).enable("table")
+_outline = MarkdownIt("commonmark", {"html": False, "inline_definitions": True}).enable("table")
+_outline.disable("inline")
+
+
+@dataclass(frozen=True)
+class Part:
+    markdown: str
+    notice: str
+    """Its opening as escaped plain text, for notifications and screen readers."""
+
+
+def render(markdown: str) -> list[Part]:
+    source = _show_definitions(re.sub(r"\r\n?", "\n", well_formed(markdown)))
+    parts = [text.strip("\n") for text in _pack(_blocks(source)) if text.strip()]
+    return [Part(_defuse_prose(text), _notice(text)) for text in parts or [EMPTY]]
+
+
+def well_formed(text: str) -> str:
+    return re.sub("[\0\ud800-\udfff]", "\ufffd", text)
+
+
+def defuse(text: str) -> str:
+    return PING.sub(rf"\g<0>{JOINER}", well_formed(text))
+
+
+def size(text: str) -> int:
+    """The most that Slack could count: UTF-16 units, once escaped and defused."""
+    return len(escape(text).encode("utf-16-le")) // 2 + text.count("@") + text.count("](")
+
+
+def cut(text: str, room: int, breaks: Sequence[str] = ("\n", ". ", " ")) -> Iterator[str]:
+    """Pieces that each fit, and that end at the best break in their second half."""
+    start = 0
+    while start < len(text):
+        piece = text[start : start + room]
+        while (used := size(piece)) > room:
+            piece = piece[: len(piece) * room // used]
+        if start + len(piece) < len(text):
+            ends = (at + len(mark) for mark in breaks if (at := piece.rfind(mark)) >= 0)
+            piece = piece[: next((end for end in ends if end > len(piece) // 2), len(piece))]
+        yield piece
+        start += len(piece)
+
+
+def _show_definitions(source: str) -> str:
+    """A link's definition or a footnote would vanish, and may land in another part than its use."""
+    lines = source.split("\n")
+    for token in _outline.parse(source) if "]:" in source else ():
+        if token.type == "definition" and token.map:
+            lines[token.map[0]] = lines[token.map[0]].replace("[", "\\[", 1)
+    return "\n".join(lines)
+
+
+def _pack(blocks: Iterable[tuple[str, int]]) -> Iterator[str]:
+    part, used, figures = "", 0, 0
+    for text, more in blocks:
+        if used + size(text) > MOST_CHARACTERS or figures + more > MOST_FIGURES:
+            yield part
+            part, used, figures = "", 0, 0
+        part, used, figures = part + text, used + size(text), figures + more
+    yield part
+
+
+def _blocks(source: str, depth: int = 0) -> Iterator[tuple[str, int]]:
+    """Each block that fits a message, with its count of figures. A list's items count as blocks."""
+    lines = re.findall(r".*\n", source + "\n")
+    groups: list[list[Token]] = []
+    for token in _outline.parse(source):
+        starts = token.level == 0 or (token.level == 1 and token.type == "list_item_open")
+        if starts and token.map and not token.type.endswith("list_open"):
+            groups.append([])
+        if groups:
+            groups[-1].append(token)
+    edges = [0, *(group[0].map[0] for group in groups[1:] if group[0].map), len(lines)]
+    for group, (start, end) in zip(groups, itertools.pairwise(edges), strict=False):
+        first, text = group[0], "".join(lines[start:end])
+        figures = sum(token.type in FIGURES for token in group)
+        fits = size(text) <= MOST_CHARACTERS and figures <= MOST_FIGURES
+        if first.type == "code_block" or (first.type == "fence" and not fits):
+            yield from ((piece, 1) for piece in _fenced(first))
+        elif first.type == "table_open" and (not fits or end - start > MOST_ROWS):
+            yield from ((piece, MOST_FIGURES) for piece in _tables(lines[start:end]))
+        elif fits:
+            yield text, figures
+        elif depth < 8 and (inner := _unwrapped(first, text)) != text:
+            yield from _blocks(inner, depth + 1)
+        else:
+            yield from ((piece, figures) for piece in cut(text, MOST_CHARACTERS))
+
+
+def _fenced(code: Token) -> Iterator[str]:
+    longest = max(map(len, re.findall(r"(?m)^ *(`{3,})", code.content)), default=2)
+    fence, language = "`" * min(longest + 1, 100), re.split(r"[\s`]", code.info.strip())[0][:40]
+    for piece in cut(code.content, MOST_CHARACTERS - 500, ("\n", " ")):
+        ended = piece.removesuffix("\n")
+        yield f"{fence}{language}\n{ended}\n{fence}\n"
+
+
+def _tables(lines: list[str]) -> Iterator[str]:
+    header, *rows = "".join(lines[:2]), *(line for line in lines[2:] if line.strip())
+    if size(header) + max(map(size, rows), default=0) >= MOST_CHARACTERS:
+        # Without its rule it is plain text, where a cut can hide no cell.
+        yield from cut("".join([lines[0], *rows, "\n"]), MOST_CHARACTERS)
+        return
+    table, count = header, 0
+    for row in rows:
+        if size(table + row) >= MOST_CHARACTERS or count == MOST_ROWS:
+            yield table + "\n"
+            table, count = header, 0
+        table, count = table + row, count + 1
+    yield table + "\n"
+
+
+def _unwrapped(opening: Token, text: str) -> str:
+    """Lift the inside out of a quote or a list item that is too long, so that it can be cut."""
+    if opening.type == "blockquote_open":
+        return re.sub(r"(?m)^ {0,3}> ?", "", text)
+    if opening.type == "list_item_open" and (marker := re.match(r"\s*\S+ {0,4}", text)):
+        rest = re.sub(rf"(?m)^ {{1,{marker.end()}}}", "", text[marker.end() :])
+        return marker[0] + ("\n" if re.match(r"```|~~~|[|>]", rest) else "") + rest
+    return text
+
+
+def _defuse_prose(markdown: str) -> str:
+    """Number each possible ping, and let the parser say which numbers end up in code."""
+    if not PING.search(markdown):
+        return markdown
+    numbers = itertools.count()
+    numbered = PING.sub(lambda ping: f"{ping[0]}\ud800{next(numbers)}\ud800", markdown)
+    code = (token for token in _tokens(numbered) if token.type in ("fence", "code_inline"))
+    exact = {n for token in code for n in re.findall("\ud800(\\d+)\ud800", token.content)}
+    return re.sub("\ud800(\\d+)\ud800", lambda n: "" if n[1] in exact else JOINER, numbered)
+
+
+def _tokens(markdown: str) -> Iterator[Token]:
+    for token in _parser.parse(markdown):
+        yield from token.children or [token]
+
+
+def _notice(markdown: str) -> str:
+    words = []
+    for token in _tokens(markdown[: 2 * NOTICE_CHARACTERS]):
+        if token.type in ("softbreak", "hardbreak", "paragraph_close", "heading_close", "tr_close"):
+            words.append("\n")
+        elif token.type == "list_item_open":
+            words.append(f"{token.info}{token.markup} ")
+        else:
+            words.append("  " if token.type in ("th_close", "td_close") else token.content)
+    plain = "".join(words).strip() or markdown.strip()
+    return defuse(escape(next(cut(plain, NOTICE_CHARACTERS))))

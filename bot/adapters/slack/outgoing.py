@@ -1,0 +1,145 @@
+"""Posts and edits messages, uploads files, and answers slash commands privately."""
+
+import asyncio
+import uuid
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import aiohttp
+
+from bot.adapters import PlatformError, TryLaterError, UnreachableError
+from bot.adapters.slack.api import CALL_SECONDS, Api, RefusedError, Team, call, failure
+from bot.adapters.slack.content import Json, escape, string
+from bot.adapters.slack.files import TRANSFER_SECONDS
+from bot.adapters.slack.incoming import PRIVATE_ID
+from bot.adapters.slack.markup import Part, cut, defuse, render, size
+from bot.messages import Address, Button, File
+
+QUIET: Json = {"unfurl_links": False, "unfurl_media": False, "parse": "none"}
+NOT_ABOUT_FORM = {"message_not_found", "cant_update_message", "edit_window_closed", "missing_scope"}
+NOT_ABOUT_FORM |= {"user_not_in_channel", "spent_url"}
+
+
+async def post(team: Team, to: Address, forms: Sequence[Json], replaces: str = "") -> str:
+    def request(form: Json) -> Awaitable[Json]:
+        if replaces:
+            # Left out, the old blocks would stay.
+            form = {"blocks": []} | form
+            return call(team.client.chat_update(channel=to.chat, ts=replaces, **form))
+        thread = to.thread or None
+        return call(team.client.chat_postMessage(channel=to.chat, thread_ts=thread, **form))
+
+    return string(await _first_accepted(forms, request), "ts") or replaces
+
+
+async def answer_privately(
+    api: Api, team: Team, to: Address, part: Part, buttons: Sequence[Button], replaces: str
+) -> str:
+    """By the response URL, else as an ephemeral message, else in a DM: never for all to see."""
+    user, _, url = to.via.partition(" ")
+    message_id = replaces or f"{PRIVATE_ID}{uuid.uuid4().hex}"
+    choices = forms(part, buttons, message_id)
+
+    def respond(form: Json) -> Awaitable[Json]:
+        manner = {"response_type": "ephemeral", "replace_original": bool(replaces)}
+        return _respond(api, team, url, form | manner)
+
+    def whisper(form: Json) -> Awaitable[Json]:
+        place: Json = {"channel": to.chat, "user": user, "thread_ts": to.thread or None}
+        return call(team.client.chat_postEphemeral(**place, **form))
+
+    for request in (respond, whisper) if url else (whisper,):
+        with suppress(RefusedError):
+            await _first_accepted(choices, request)
+            return message_id
+    await post(team, await _own_chat(team, to), choices)
+    return message_id
+
+
+async def upload(api: Api, team: Team, to: Address, file: File) -> str:
+    name = defuse(file.name).strip() or "file"
+    if not file.data:
+        raise PlatformError(f"{name} is empty, and Slack takes no empty files.")
+    place = await _own_chat(team, to) if to.via else to
+    uploading = team.client.files_upload_v2(
+        channel=place.chat, thread_ts=place.thread or None, filename=name, file=file.data
+    )
+    answer = await call(uploading, TRANSFER_SECONDS)
+    if place.chat != to.chat:
+        with suppress(PlatformError):
+            note = render("I sent you the file in a direct message.")[0]
+            await answer_privately(api, team, to, note, (), "")
+    return string(answer.get("file"), "id")
+
+
+def forms(part: Part, buttons: Sequence[Button], name: str = "buttons") -> list[Json]:
+    """The ways to send a part, from the best to the plainest."""
+    actions = list(_actions(buttons, name))
+    formatted = [{"type": "markdown", "text": part.markdown}, *actions]
+    sections = [{"type": "section", "text": _plain(piece)} for piece in cut(part.markdown, 2900)]
+    choices: list[Json] = [{"text": part.notice, "blocks": formatted}]
+    # Buttons need blocks, and so does an edit of more than 4,000 characters.
+    if actions or size(part.markdown) > 4000:
+        choices.append({"text": part.notice, "blocks": sections + actions})
+    choices.append({"text": escape(part.markdown), "mrkdwn": False})
+    return [choice | QUIET for choice in choices]
+
+
+def _actions(buttons: Sequence[Button], name: str) -> Iterator[Json]:
+    elements = [
+        {"type": "button", "action_id": f"button-{n}", "text": _label(b.label), "value": b.data}
+        for n, b in enumerate(buttons)
+    ]
+    for at in range(0, len(elements), 25):
+        yield {"type": "actions", "block_id": f"{name}/{at}", "elements": elements[at : at + 25]}
+
+
+def _label(text: str) -> Json:
+    line = defuse(" ".join(text.split())) or "…"
+    shown = line if size(line) <= 75 else next(cut(line, 74)).rstrip() + "…"
+    return {"type": "plain_text", "text": shown}
+
+
+def _plain(text: str) -> Json:
+    return {"type": "plain_text", "text": escape(text), "emoji": False}
+
+
+async def _first_accepted(forms: Sequence[Json], send: Callable[[Json], Awaitable[Json]]) -> Json:
+    for form in forms[:-1]:
+        try:
+            return await send(form)
+        except RefusedError as error:
+            if isinstance(error, UnreachableError) or error.code in NOT_ABOUT_FORM:
+                raise
+    return await send(forms[-1])
+
+
+async def _respond(api: Api, team: Team, url: str, message: Json) -> Json:
+    try:
+        async with (
+            asyncio.timeout(CALL_SECONDS),
+            api.http.post(url, json=message, proxy=team.client.proxy) as response,
+        ):
+            said = (await response.read()).replace(b" ", b"")
+    except (aiohttp.ClientError, OSError, ValueError):
+        raise RefusedError("The response URL did not answer.", "spent_url") from None
+    if response.status == 429:
+        raise failure({}, response.headers)
+    if response.ok and b'"ok":false' not in said:
+        return {}
+    spent = response.status in (404, 410) or b"_url" in said
+    raise RefusedError("The response URL was refused.", "spent_url" if spent else "invalid_blocks")
+
+
+async def _own_chat(team: Team, to: Address) -> Address:
+    """The DM between the bot and whoever is being answered privately."""
+    try:
+        opened = await call(team.client.conversations_open(users=to.via.partition(" ")[0]))
+        if chat := string(opened.get("channel"), "id"):
+            return replace(to, chat=chat, thread="", via="")
+        raise TryLaterError("Slack did not open a direct message. Try again shortly.")
+    except PlatformError:
+        if not to.chat.startswith("D"):
+            raise
+        return replace(to, via="")

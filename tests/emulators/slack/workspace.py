@@ -1,0 +1,155 @@
+"""Who and what exists in the emulated workspace, and what the bot has sent there."""
+
+import itertools
+import time
+from dataclasses import dataclass, field
+
+from tests.emulators.slack import rules
+
+TEAM, BOT = "T0HOME", "U0BOT"
+ANN, BOB, GUEST, OUTSIDER = "U0ANN", "U0BOB", "U0GUEST", "U0OUTSIDER"
+PUBLIC, PRIVATE, SHARED, GROUP_DM = "C0PUBLIC", "C0PRIVATE", "C0SHARED", "C0GROUPDM"
+SCOPES = {"app_mentions:read", "assistant:write", "chat:write", "commands", "users:read"}
+SCOPES |= {"files:read", "files:write", "im:write"}
+SCOPES |= {f"{k}:{p}" for k in ("channels", "groups", "im", "mpim") for p in ("history", "read")}
+
+
+def dm_of(user):
+    return "D" + user[1:]
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file that a person attaches, or that the bot sent."""
+
+    name: str
+    data: bytes
+    media_type: str = "application/octet-stream"
+    voice: bool = False
+
+
+@dataclass(frozen=True)
+class Post:
+    """A message that a person wrote."""
+
+    channel: str
+    ts: str
+    thread: str
+    """Its thread's root, which may be itself."""
+    envelopes: tuple[str, ...] = ()
+
+
+@dataclass
+class Sent:
+    """A message of the bot's, as it stands after any edits."""
+
+    channel: str
+    ts: str
+    thread: str
+    """Empty at a channel's top level."""
+    versions: list[dict]
+    """The arguments of the post and of each edit."""
+    only_for: str = ""
+    """Who alone sees it, if it is ephemeral."""
+    file: Upload | None = None
+
+    @property
+    def text(self):
+        """The Markdown or the plain text that Slack was given to show."""
+        return rules.source(self.versions[-1])
+
+    @property
+    def shown(self):
+        """The words on the screen, with the targets of links."""
+        return rules.shown(self.versions[-1])
+
+    @property
+    def buttons(self):
+        """Each label, with its value."""
+        return {b["text"]["text"]: b.get("value") for _, b in rules.buttons(self.versions[-1])}
+
+    @property
+    def pings(self):
+        return [ping for version in self.versions for ping in rules.pings(version)]
+
+    @property
+    def unfurls(self):
+        flags = ("unfurl_links", "unfurl_media")
+        return not self.file and any(self.versions[0].get(flag) is not False for flag in flags)
+
+
+@dataclass
+class Channel:
+    kind: str
+    """As events spell it: channel, group, im or mpim."""
+    name: str = ""
+    external: bool = False
+    team: str = TEAM
+    messages: dict[str, dict] = field(default_factory=dict)
+
+
+class Workspace:
+    bot_token = "xoxb-emulated"
+    app_token = "xapp-emulated"
+
+    def __init__(self):
+        self.scopes = set(SCOPES)
+        self.enterprise = ""
+        """Set it for an organisation-wide installation on Enterprise Grid."""
+        self.users = {}
+        self.channels = {
+            PUBLIC: Channel("channel", "general"),
+            PRIVATE: Channel("group", "leads"),
+            SHARED: Channel("channel", "partners", external=True),
+            GROUP_DM: Channel("mpim"),
+        }
+        self.sent: list[Sent] = []
+        self.files = {}
+        self.response_urls = {}
+        self._numbers = itertools.count(1)
+        self._last_moment = 0
+        self.add_user(BOT, "Worktop", is_bot=True)
+        self.add_user(ANN, "Ann", tz="Europe/Oslo")
+        self.add_user(BOB, "Bob")
+        self.add_user(GUEST, "Guest", is_restricted=True)
+        self.add_user(OUTSIDER, "Outsider", team_id="T0OTHER")
+
+    def add_user(self, user, name, **fields):
+        profile = {"display_name": name, "real_name": name}
+        usual = {"team_id": TEAM, "tz": "Etc/UTC", "is_restricted": False, "is_bot": False}
+        self.users[user] = {"id": user, "name": name.lower(), "profile": profile} | usual | fields
+        self.channels[dm_of(user)] = Channel("im")
+
+    def add_channel(self, channel, kind="channel", **fields):
+        self.channels[channel] = Channel(kind, **fields)
+
+    def sent_in(self, post):
+        """What the bot has sent in the thread of this post."""
+        return [s for s in self.sent if (s.channel, s.thread) == (post.channel, post.thread)]
+
+    def expire_response_urls(self):
+        for grant in self.response_urls.values():
+            grant["expired"] = True
+
+    def new_ts(self):
+        self._last_moment = max(self._last_moment + 1, time.time_ns() // 1000)
+        return f"{self._last_moment // 10**6}.{self._last_moment % 10**6:06}"
+
+    def _new_id(self, prefix):
+        return f"{prefix}{next(self._numbers):06}"
+
+    def _host(self, upload, file_id=None):
+        file_id = file_id or self._new_id("F")
+        url = f"{self.origin}/files/{file_id}"
+        info = {"id": file_id, "name": upload.name, "title": upload.name, "mode": "hosted"}
+        info |= {"mimetype": upload.media_type, "size": len(upload.data)}
+        info |= {"url_private": url, "url_private_download": url}
+        if upload.voice:
+            info["subtype"] = "slack_audio"
+        self.files[file_id] = (info, upload)
+        return info
+
+    def _response_url(self, channel, user, original=None):
+        grant = self._new_id("R")
+        self.response_urls[grant] = {"channel": channel, "user": user, "original": original}
+        return f"{self.origin}/respond/{grant}"
