@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from telegram import InlineKeyboardButton, InlineKeyboardMarkup, ReplyParameters
-from telegram.error import BadRequest, ChatMigrated, InvalidToken, NetworkError
+from telegram.error import BadRequest, ChatMigrated, InvalidToken
 
 from bot.adapters import Intake, PlatformError, Received
 from bot.adapters.telegram import markup
@@ -122,8 +122,12 @@ class TelegramAdapter:
                     content = Part(content.plain, (), content.plain)
                 else:
                     raise
-            except KeyError:
-                raise NetworkError("an answer without a result") from None
+            except (AttributeError, KeyError, TypeError) as odd:
+                # It was taken, so trying again would post it twice.
+                raise PlatformError(
+                    "Telegram took the message, but its answer could not be read. "
+                    "Check TELEGRAM_API_URL."
+                ) from odd
 
     async def _attempt(
         self,

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -75,6 +76,8 @@ class Transport(BaseRequest):
         if not response.ok and not body.lstrip().startswith(b"{"):
             # A gateway's error page says nothing about the token or the chat.
             raise error.NetworkError(f"HTTP {response.status}")
+        if response.ok and method == "POST" and b'"result"' not in body:
+            raise error.NetworkError("an answer that is not the Bot API's")
         return response.status, body
 
     @staticmethod
@@ -99,10 +102,7 @@ class Client(Bot):
 
     async def raw(self, method: str, seconds: int = ANSWER_SECONDS, **parameters: object) -> Any:
         """A result as it came. The typed methods fail a whole batch over one odd field."""
-        try:
-            return await self._post(method, parameters, read_timeout=seconds)
-        except KeyError:
-            raise error.NetworkError("an answer without a result") from None
+        return await self._post(method, parameters, read_timeout=seconds)
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -110,8 +110,10 @@ class Client(Bot):
         try:
             yield
         except error.TelegramError as failure:
-            secret = self.token.rpartition(":")[2]
-            raise _explain(failure, failure.message.replace(secret, "…")[:200]) from None
+            said = re.sub(
+                re.escape(self.token).replace(":", "(:|%3A)"), "…", failure.message, flags=re.I
+            )
+            raise _explain(failure, said[:200]) from None
 
 
 def _explain(failure: error.TelegramError, said: str) -> PlatformError:

@@ -17,13 +17,15 @@ BOLD, QUOTE = Mark("bold"), Mark("blockquote")
 EMPHASIS = {"strong": BOLD, "em": Mark("italic"), "s": Mark("strikethrough")}
 # Telegram refuses a link to a host without a dot.
 WEB_LINK = re.compile(r"https?://([\w-]+\.)+[\w-]+(:\d{1,5})?([/?#]\S{0,1800})?", re.I | re.ASCII)
+LANGUAGE = re.compile(r"[\w+#.-]{1,32}", re.ASCII)
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f]")
 PHONE_COLUMNS = 36
 NESTING = 60
 
 
 def render(markdown: str) -> list[Part]:
-    source = CONTROLS.sub(" ", re.sub("\r\n?", "\n", whole_characters(markdown)))
+    source = whole_characters(markdown).removeprefix("\ufeff")
+    source = CONTROLS.sub(" ", re.sub("\r\n?", "\n", source))
     tokens = _parser().parse(source)
     page = Page(source.split("\n"))
     # The parser drops what lies deeper than its limit, so such a text goes as it was written.
@@ -40,7 +42,7 @@ def render(markdown: str) -> list[Part]:
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    options = {"html": False, "maxNesting": NESTING, "inline_definitions": True}
+    options = {"maxNesting": NESTING, "inline_definitions": True}
     return MarkdownIt("commonmark", options).enable(["table", "strikethrough"])
 
 
@@ -76,8 +78,10 @@ class Page:
                     self.start()
                     self.inline(token, (BOLD,) if tokens[index - 1].type == "heading_open" else ())
                 case "fence" | "code_block":
-                    language = re.match(r"[\w+#.-]{0,32}", token.info.strip(), re.ASCII)
-                    self.pre(token.content, language[0] if language else "")
+                    self.code(token.content, token.info.strip())
+                case "html_block":
+                    self.start()
+                    self.write(token.content.rstrip())
                 case "hr":
                     self.start()
                     self.write("———")
@@ -114,14 +118,20 @@ class Page:
     def source(self, token: "Token") -> str:
         return "\n".join(self.lines[slice(*token.map or (0, 0))])
 
-    def pre(self, text: str, language: str = "") -> None:
+    def code(self, text: str, info: str = "") -> None:
+        language = found[0] if (found := LANGUAGE.match(info)) else ""
+        if info != language or (info and not text.strip()):  # Such as a file's name.
+            self.start()
+            self.write(info)
+            self.gap = 1
         self.gap = self.gap or 1
         self.start(indent=False)
         self.write(text.rstrip("\n"), (Mark("pre", language),))
 
     def inline(self, parent: "Token", base: Style = ()) -> None:
-        marks, links = list(base), []
-        for token in parent.children or []:
+        marks, links, children = list(base), [], parent.children or []
+        postponed = Page([])
+        for index, token in enumerate(children):
             style = tuple(dict.fromkeys(marks))
             linked = any(mark.kind == "text_link" for mark in style)
             match token.type:
@@ -135,11 +145,14 @@ class Page:
                     marks = list(style if linked else _linked(style, url))
                 case "link_close":
                     url, start, marks = links.pop()
-                    self.target(url, start, tuple(dict.fromkeys(marks)))
+                    # A target never goes into the middle of a word.
+                    after = "".join(later.content for later in children[index + 1 : index + 4])
+                    glued = after[:1].isascii() and after[:1].isalnum()
+                    self.target(url, start, postponed if glued or postponed.styles else self)
                 case "image":
                     url, start = str(token.attrs["src"]), len(self.characters)
                     self.inline(token, style if linked else _linked(style, url))
-                    self.target(url, start, style)
+                    self.target(url, start, self)
                 case _ if token.nesting > 0:
                     marks.append(EMPHASIS[token.tag])
                 case _ if token.nesting < 0:
@@ -149,8 +162,9 @@ class Page:
                     if links and links[-1][0] == f"mailto:{text}":
                         text = f"<{text}>"  # As in "Ann <ann@example.org>".
                     self.write(unpinged(text) if linked else text, style)
+        self.copy(postponed)
 
-    def target(self, url: str, start: int, style: Style) -> None:
+    def target(self, url: str, start: int, into: "Page") -> None:
         """Spell out a link's target where its label cannot carry it."""
         self.targets.add(url)
         label = "".join(self.characters[start:]).strip()
@@ -158,9 +172,9 @@ class Page:
         readable = CONTROLS.sub(" ", _parser().normalizeLinkText(url))
         if label and (carried or readable.removeprefix("mailto:") in ("", label.strip("<>"))):
             return
-        self.write(" (" if label else "", style)
-        self.write(readable, () if WEB_LINK.fullmatch(url) else (CODE,))
-        self.write(")" if label else "", style)
+        into.write(" (" if label else "")
+        into.write(readable, () if WEB_LINK.fullmatch(url) else (CODE,))
+        into.write(")" if label else "")
 
     def table(self, tokens: list["Token"]) -> None:
         """A grid where it fits a phone and holds no link; otherwise a few lines for each row."""
@@ -186,7 +200,7 @@ class Page:
             texts.insert(1, ["-" * width for width in widths])
             padded = [zip(row, widths, strict=True) for row in texts]
             lines = ["  ".join(t + " " * (w - _width(t)) for t, w in row) for row in padded]
-            self.pre("\n".join(line.rstrip() for line in lines))
+            self.code("\n".join(line.rstrip() for line in lines))
             return
         for row in rows[1:] or [[Page([]) for _ in rows[0]]]:
             for column, (heading, cell) in enumerate(zip(rows[0], row, strict=True)):
@@ -197,7 +211,7 @@ class Page:
                 self.gap = 1
             self.gap = 2
 
-    def copy(self, cell: "Page", bold: bool) -> None:
+    def copy(self, cell: "Page", bold: bool = False) -> None:
         for character, style in zip(cell.characters, cell.styles, strict=True):
             plain = not bold or CODE in style or BOLD in style
             self.write(character, style if plain else (BOLD, *style))

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from telegram import MessageEntity
@@ -50,7 +50,9 @@ def unpinged(text: str) -> str:
 def cut(text: str, styles: list[Style]) -> list[Part]:
     parts, start = [], 0
     while start < len(text):
-        room = MAX_UNITS
+        # An entity has two edges, so no more runs of one style than this can fit.
+        runs = islice(groupby(styles[start : start + MAX_UNITS]), 2 * MAX_ENTITIES + 1)
+        room = sum(len(list(run)) for _, run in runs)
         while True:
             end = start + _break(text[start : start + room + 1], room)
             part = _part(text[start:end], styles[start:end])

@@ -9,7 +9,8 @@
 `people.py` plays the users, `server.py` answers the bot, and `rules.py` holds the limits.
 """
 
+from tests.emulators.telegram.chats import Sent
 from tests.emulators.telegram.people import TelegramEmulator
-from tests.emulators.telegram.server import BOT, Sent
+from tests.emulators.telegram.server import BOT
 
 __all__ = ["BOT", "Sent", "TelegramEmulator"]

@@ -8,8 +8,9 @@ from http import HTTPStatus
 
 from aiohttp import web
 
+from tests.emulators.telegram.chats import Chat, Sent
 from tests.emulators.telegram.rules import Refusal, units
-from tests.emulators.telegram.server import BOT, Chat, Fault, Sent, Server, refused
+from tests.emulators.telegram.server import BOT, Fault, Server, refused
 from tests.waiting import until
 
 USER = 1001

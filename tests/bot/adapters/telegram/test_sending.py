@@ -185,6 +185,7 @@ FAULTS = {
     "gateway": (lambda tg: tg.garble("*", f"<h1>No /bot{tg.token}</h1>", 404), TryLaterError),
     "portal": (lambda tg: tg.garble("*", f"<h1>Log in for /bot{tg.token}</h1>"), TryLaterError),
     "no result": (lambda tg: tg.garble("*", "{}"), TryLaterError),
+    "odd result": (lambda tg: tg.garble("*", '{"ok": true, "result": {"a": 1}}'), PlatformError),
     "blocked": (lambda tg: setattr(tg.chat(), "blocked", True), UnreachableError),
     "muted": (lambda tg: tg.fail("*", 400, "not enough rights to send text"), UnreachableError),
     "no chat": (lambda tg: tg.chats.clear(), UnreachableError),
