@@ -4,7 +4,7 @@ import difflib
 import json
 import sqlite3
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -38,6 +38,14 @@ _LISTING = f"""SELECT s.id, s.scope, s.name, disabled, version, revision, descri
     FROM sop_versions v JOIN sops s ON s.id = v.sop WHERE s.scope {READABLE} AND {_SEEN}"""
 
 
+@dataclass(frozen=True)
+class Words:
+    revision: int
+    name: str
+    summary: str
+    body: str
+
+
 class Catalogue:
     """For work that nobody attends, pass "" as the person: nothing on trial is seen then."""
 
@@ -53,19 +61,25 @@ class Catalogue:
         return self._select(scope, person, f"{_CURRENT} ORDER BY name")
 
     def search(self, scope: Scope, person: str, query: str, limit: int = 10) -> Sequence[Listing]:
-        return self.matching(scope, person, any_of(phrases(query)[:200]), limit)
+        found = self.matching(scope, person, any_of(phrases(query)[:200]), limit)
+        return self.listings(scope, person, [words.revision for words in found])
 
-    def matching(self, scope: Scope, person: str, match: str, limit: int) -> Sequence[Listing]:
-        """The best SOPs for an FTS5 query."""
+    def matching(self, scope: Scope, person: str, match: str, limit: int) -> Sequence[Words]:
+        """The indexed words of the best SOPs for an FTS5 query, disabled ones last."""
         sql = f"""SELECT revision FROM sop_words
             JOIN sop_versions v ON revision = sop_words.rowid JOIN sops s ON s.id = v.sop
             WHERE sop_words MATCH :query AND s.scope {READABLE} AND {_CURRENT}
-            ORDER BY bm25(sop_words, 8, 4, 1), s.name LIMIT :most"""
-        rows = self._db.rows(sql, reader(scope, person, query=match, most=limit))
-        best = [row["revision"] for row in rows]
-        where = "revision IN (SELECT value FROM json_each(:best))"
-        found = self._select(scope, person, where, best=json.dumps(best))
-        return sorted(found, key=lambda sop: best.index(sop.revision))
+            ORDER BY disabled, bm25(sop_words, 8, 4, 1), s.name LIMIT :most"""
+        return [
+            Words(*row)
+            for best in self._db.rows(sql, reader(scope, person, query=match, most=limit))
+            for row in self._db.rows("SELECT rowid, * FROM sop_words WHERE rowid = ?", [*best])
+        ]
+
+    def listings(self, scope: Scope, person: str, revisions: Sequence[int]) -> Sequence[Listing]:
+        where = "revision IN (SELECT value FROM json_each(:wanted))"
+        found = self._select(scope, person, where, wanted=json.dumps(revisions))
+        return sorted(found, key=lambda sop: revisions.index(sop.revision))
 
     def suggest(self, scope: Scope, person: str, name: str) -> Sequence[str]:
         """Up to three names that a mistyped one may have meant."""

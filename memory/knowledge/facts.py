@@ -176,6 +176,8 @@ class Facts:
         topic = " ".join(storable(claim.topic).lower().split()) or "general"
         if not text:
             raise KnowledgeError("The fact is empty. Say what should be remembered.")
+        if claim.rule and len(text) > OWN_ROOM[1]:
+            raise KnowledgeError(f"A rule has at most {OWN_ROOM[1]} characters. Shorten this one.")
         revision = self._db.insert(
             "facts",
             scope=scope.name,

@@ -1,18 +1,86 @@
-"""The few SOPs that really match a request."""
+"""The few SOPs that really match a request.
+
+BM25 only proposes candidates: among one or two SOPs it cannot tell a rare word from a common one.
+Whether a candidate matches is judged on a fixed scale, which no other SOP affects.
+"""
+
+import re
+from collections.abc import Sequence
+from os.path import commonprefix
+from pathlib import Path
 
 from memory.database import Database
-from memory.knowledge.catalogue import Catalogue
+from memory.knowledge.catalogue import Catalogue, Words
 from memory.knowledge.procedure import Sop
-from memory.recall.words import any_of, keywords
+from memory.recall.words import LONGEST_QUERY, any_of, keywords
 from memory.scope import Scope
+
+CANDIDATES = 12
+PASSAGE = 300
+"""Characters that are judged together, so that a long request cannot match by scattered words."""
+ENOUGH = 0.8
+"""One telling word in a description is worth 1."""
+EVERYDAY = 0.35
+"""What a word that could stand in any request is worth."""
+IN_NAME = 0.5
+IN_BODY = 0.8
+UNEXPLAINED = 0.05
+"""The price of each word of the request that the SOP lacks."""
+
+_EVERYDAY = set(keywords((Path(__file__).parent / "everyday_words.txt").read_text("utf-8")))
 
 
 def pointers(db: Database, scope: Scope, person: str, request: str) -> list[Sop]:
     """At most three active SOPs, the best first."""
-    catalogue, wanted = Catalogue(db), keywords(request)[:64]
-    found = [
-        sop
-        for sop in catalogue.matching(scope, person, any_of(wanted), 20)
-        if sop.active and len(set(wanted) & set(keywords(f"{sop.name} {sop.description}"))) > 1
-    ]
-    return [catalogue.load(sop) for sop in found[:3]]
+    # What is asked mostly stands before or after pasted material. A passage in between counts
+    # only for an SOP that it names with two words.
+    ends = {tuple(keywords(end)) for end in (request[:PASSAGE], request[-PASSAGE:])}
+    starts = range(PASSAGE // 2, min(len(request), LONGEST_QUERY) - PASSAGE, PASSAGE // 2)
+    middle = [keywords(request[start : start + PASSAGE]) for start in starts]
+    wanted = sorted({word for end in ends for word in end})
+    prefixes = "".join(f' OR {{name summary}}: "{word[:5]}"*' for word in wanted if len(word) > 5)
+    catalogue = Catalogue(db)
+    found = [*catalogue.matching(scope, person, any_of(wanted) + prefixes, CANDIDATES)]
+    if middle:
+        found += catalogue.matching(scope, person, f"name: ({any_of(keywords(request))})", 3)
+    scores = {}
+    for sop in found:
+        name = set(sop.name.split())
+        passages = [*ends, *(words for words in middle if len(name.intersection(words)) > 1)]
+        if (score := max(_score(words, sop) for words in passages)) >= ENOUGH:
+            scores[sop.revision] = score
+    ranked = catalogue.listings(scope, person, sorted(scores, key=lambda key: -scores[key]))
+    best = [sop for sop in ranked if sop.active][:3]
+    return [catalogue.load(s) for s in best if scores[s.revision] > scores[best[0].revision] / 3]
+
+
+def _score(wanted: Sequence[str], sop: Words) -> float:
+    name, summary, body = f" {sop.name} ", f" {sop.name} {sop.summary} ", f" {sop.body} "
+    # A long description or body holds many words by chance.
+    focus = min(1.0, (60 / summary.count(" ")) ** 0.5)
+    chance = 1 + body.count(" ") / 400
+    kin = {word[:4]: word for word in summary.split()}
+    score = 0.0
+    for word in wanted:
+        described = 1.0 if f" {word} " in summary else _likeness(word, kin.get(word[:4], ""))
+        count = body.count(f" {word} ")
+        gain = focus * described + IN_NAME * (f" {word} " in name)
+        gain += IN_BODY * count / (count + chance) * (1 - described / 2)
+        # Text without spaces yields about three pairs of characters for each word.
+        score += _weight(word) * gain if gain else -UNEXPLAINED / (3 if " " in word else 1)
+    return score
+
+
+def _likeness(word: str, other: str) -> float:
+    """Endings that the English stemmer does not know, as in Rechnung and Rechnungen."""
+    shared = len(commonprefix([word, other]))
+    return 0.6 if shared >= max(4 + word.isascii(), len(word) - 2, len(other) - 2) else 0.0
+
+
+def _weight(word: str) -> float:
+    if re.search("[\u3041-\u309f]", word):
+        return 0.1  # Hiragana mostly spells grammar.
+    if word in _EVERYDAY or word.isdigit() or len(word) == 1:
+        return EVERYDAY
+    # Outside Han, it takes several pairs of characters to spell one word.
+    return 0.5 if re.search("[\u0e01-\u0edf\u30a1-\u30fc]", word) else 1.0

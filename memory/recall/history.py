@@ -64,7 +64,7 @@ class History:
         sql = f"SELECT * FROM turns WHERE id = :id AND scope {READABLE}"
         return [
             Hit(_turn(row), excerpt(row["text"], wanted))
-            for found in best_turns(self._db, scope, wanted, limit)
+            for found in best_turns(self._db, scope, query, limit)
             for row in self._db.rows(sql, reader(scope, id=found))
         ]
 
@@ -120,7 +120,7 @@ class History:
             rowid=row_id,
             text=terms(turn.text),
             speaker=terms(turn.speaker),
-            date=terms(f"{turn.time.day} {turn.time:%B %Y %Y-%m-%d}"),
+            date=terms(f"{turn.time.day} {turn.time:%B} {turn.time.day} {turn.time.date()}"),
         )
 
     def _put_in_order(self, scope: str, session: str) -> None:

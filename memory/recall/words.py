@@ -11,7 +11,8 @@ import Stemmer  # type: ignore[import-not-found]
 LONGEST_QUERY = 20_000
 """Characters of a query that are read."""
 
-_STOP_WORDS = frozenset((Path(__file__).parent / "stop_words.txt").read_text("utf-8").split())
+_HERE = Path(__file__).parent
+_STOP_WORDS = frozenset((_HERE / "stop_words.txt").read_text("utf-8").split())
 _HAN = "\u3400-\u9fff\U00020000-\U0003134f"
 # Thai, Lao, kana and Hangul too: each character is a term, so that any substring is a phrase.
 _UNSPACED = f"{_HAN}\u0e01-\u0edf\u3005\u3041-\u30fa\u30fc\uac00-\ud7a3"
@@ -24,6 +25,9 @@ _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad]")
 _PLAIN = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
 _BLANKS = {code: chr(code) if chr(code).isalnum() else " " for code in range(128)}
 _stemmer = Stemmer.Stemmer("english", 0)
+# Irregular and British forms, each followed by its plain form. A stemmer cannot join these.
+_pairs = _stemmer.stemWords(re.findall(r"\w+", (_HERE / "word_forms.txt").read_text("utf-8")))
+_FORMS = dict(zip(_pairs[::2], _pairs[1::2], strict=True))
 
 
 def storable(text: str) -> str:
@@ -91,4 +95,5 @@ def _words(folded: str) -> list[str]:
 
 
 def _stems(words: list[str]) -> str:
-    return " ".join(_stemmer.stemWords(words))
+    stems = _stemmer.stemWords(words)
+    return " ".join(map(_FORMS.get, stems, stems))
