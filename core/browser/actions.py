@@ -205,9 +205,7 @@ class Actions:
         found, _ = await self._facts(target, "")
         if found.world.holder:
             raise BrowserError(f"{found.name} is in a frame. Use the other helpers, or scan it.")
-        node = await found.world.node(await found.world.handle("element", found.reference))
-        where = {"backendNodeId": node["backendNodeId"], "objectGroup": "call"}
-        return Handle((await self._tab.cdp.send("DOM.resolveNode", where))["object"]["objectId"])
+        return await found.world.exposed(await found.world.handle("element", found.reference))
 
     async def _on(self, target: object, purpose: str, use: Callable[[Element], Awaitable[T]]) -> T:
         async def attempt() -> T:

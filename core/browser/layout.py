@@ -177,13 +177,16 @@ def _paginate(lines: list[Line], room: int) -> list[list[Line]]:
     # the start of the site's menu. What room is left goes to link targets and to more text.
     unfolded = [at for at, line in enumerate(lines) if not line.folded]
     controls = [at for at in unfolded if lines[at].control]
+    main_end = sum(line.zone <= Zone.MAIN for line in lines)
     is_form = sum(lines[at].control == Control.ENTRY for at in controls) >= 8
     left = room - take(unfolded, room * (0.4 if is_form else 0.75))
     left -= take(controls, left if is_form else left * 0.6)
     left -= take((at for at in unfolded if lines[at].zone == Zone.MARGIN), min(left, room * 0.03))
     if sum(costs[at] for at in unfolded if at not in taken) > left:
         targets = sum(len(lines[at].full) - costs[at] for at in taken if _is_headline(lines[at]))
-        left -= min(targets, room // 10)
+        # In text that is thick with links, the words come first.
+        words = sum(len(_LINK.sub("", lines[at].lean)) for at in taken if at < main_end)
+        left -= max(0, min(targets, room // 10, int(left + words - room * 0.75)))
     take(unfolded, left)
     pages, left = [[lines[at] for at in sorted(taken)]], -1
     for at, line in enumerate(lines):

@@ -222,7 +222,7 @@ class Tab:
             self.loads += 1
             self._loaded_at = time.monotonic()
             self._requests = {r: at for r, at in self._requests.items() if self._is_page(r)}
-            if self.numbering.next > 3000:
+            if self.numbering.next > 900:
                 self.numbering.next = 1
 
 

@@ -61,11 +61,16 @@ class World:
         where = {"backendNodeId": node, "executionContextId": self.context, "objectGroup": "call"}
         return Handle((await self.cdp.send("DOM.resolveNode", where))["object"]["objectId"])
 
+    async def exposed(self, handle: Handle) -> Handle:
+        """The same node in the page's own world."""
+        where = {"backendNodeId": (await self.node(handle))["backendNodeId"]}
+        return Handle((await self.cdp.send("DOM.resolveNode", where))["object"]["objectId"])
+
     async def notice_listeners(self) -> None:
         """Many controls are plain elements with a click handler, which only the debugger sees."""
-        root = {"expression": "document", "contextId": self.context, "objectGroup": "call"}
-        document = unwrap(await self.cdp.send("Runtime.evaluate", root))["objectId"]
-        everywhere = {"objectId": document, "depth": -1, "pierce": True}
+        # Chromium crashes if it is asked through our world's handle, so take the page's.
+        document = await self.exposed(await self.handle("root"))
+        everywhere = {"objectId": document.id, "depth": -1, "pierce": True}
         found = (await self.cdp.send("DOMDebugger.getEventListeners", everywhere))["listeners"]
         nodes = dict.fromkeys(one["backendNodeId"] for one in found if one["type"] in _PRESSES)
         fresh = await self.call("unseen", list(nodes)[:MOST_LISTENERS])

@@ -70,19 +70,44 @@ function givenName(element) {
   return squeeze(sources.map(wordsIn).join(" ")) || squeeze(element.getAttribute("aria-label"));
 }
 
-// The words beside a field that has no label of its own.
+// The words beside a field that has no label of its own. The nearest wrapper is tried first.
 function nearbyWords(field) {
-  const step = /checkbox|radio/.test(field.type) ? "nextSibling" : "previousSibling";
-  for (const outer of [...ancestry(field)].slice(0, 4)) {
-    for (let node = outer[step]; node; node = node[step]) {
+  const steps = ["previousSibling", "nextSibling"];
+  if (/checkbox|radio/.test(field.type)) steps.reverse();
+  const beside = (start, step) => {
+    for (let node = start[step]; node; node = node[step]) {
       if (node.matches && !node.checkVisibility()) continue;
-      if (node.textContent.length > 1000 || node.control) return "";
-      if (node.matches?.(`${FIELDS}, button, h1`) || node.querySelector?.(FIELDS)) return "";
+      if (node.textContent.length > 1000 || node.control) return null;
+      if (node.matches?.(`${FIELDS}, button, a, h1`) || node.querySelector?.(FIELDS)) return null;
       const words = squeeze(wordsIn(node));
-      if (/\p{L}/u.test(words)) return words.length <= 80 ? words : "";
+      if (/\p{L}/u.test(words)) return words.length <= (node.matches?.("label") ? 300 : 80) ? words : null;
     }
+    return "";
+  };
+  const wrappers = [...ancestry(field)].slice(0, 4);
+  const alone = (outer) => outer.childElementCount < 6 && outer.querySelectorAll(FIELDS).length === 1;
+  for (const [depth, outer] of wrappers.entries()) {
+    const before = beside(outer, steps[0]);
+    if (before) return before;
+    const after = wrappers[depth + 1] && alone(wrappers[depth + 1]) && beside(outer, steps[1]);
+    const names = after && (steps[0] === "nextSibling" || outer.nextElementSibling?.matches("label, [class*=label]"));
+    if (names) return after;
+    if (before === null) break;
   }
   return "";
+}
+
+// A field that continues the one before it, as the parts of a date or a telephone number do.
+function continuedName(field) {
+  let [first, part] = [field, 1];
+  while (part < 6 && first.previousElementSibling) {
+    let before = first.previousElementSibling;
+    if (!before.matches(FIELDS) && !/\p{L}/u.test(before.textContent)) before = before.previousElementSibling;
+    if (!before?.matches(FIELDS) || /checkbox|radio/.test(before.type)) break;
+    [first, part] = [before, part + 1];
+  }
+  const name = part > 1 && ownName(first);
+  return name ? `${name} (part ${part})` : "";
 }
 
 // Reading `field.labels` searches the whole document, which is too slow to do for every field.
@@ -96,10 +121,20 @@ function indexLabels() {
   }
 }
 
-function fieldName(field) {
+function ownName(field) {
   const written = squeeze((labels.get(field) ?? []).map(wordsIn).join(" "));
-  const hint = squeeze(field.getAttribute("placeholder") || field.getAttribute("title"));
-  return written || givenName(field) || hint || nearbyWords(field);
+  return written || givenName(field) || squeeze(field.getAttribute("placeholder")) || nearbyWords(field);
+}
+
+const fieldName = (field) => ownName(field) || continuedName(field) || squeeze(field.getAttribute("title"));
+
+// The fields on the closed tab or panel that this control opens, so that a form there is found.
+function fieldsBehind(element) {
+  const id = element.getAttribute("aria-controls") ?? /^#(.+)/.exec(element.getAttribute("href"))?.[1];
+  const panel = id && element.getRootNode().getElementById(id);
+  if (!panel || panel.checkVisibility()) return "";
+  const names = [...panel.querySelectorAll(FIELDS)].filter(isField).map(fieldName).filter(Boolean);
+  return names.length && names.length <= MOST_OPTIONS ? `; opens fields: ${names.join(" | ")}` : "";
 }
 
 // What to call a control that shows no words, such as an icon.
@@ -184,6 +219,7 @@ function written(element, kind, name, keyword) {
     hint && hint !== name && !element.value ? `, hint "${hint}"` : "",
     given && given.toLowerCase() !== name.toLowerCase() ? optional(`, name=${given}`) : "",
     optionsOf(element, keyword),
+    fieldsBehind(element),
   ];
   const target = targetOf(element);
   return `[${head}${name && ": "}${name}${notes.join("")}]${target && optional(`(${target})`)}`;

@@ -53,6 +53,7 @@ return {
     const found = matches(target, purpose, reader);
     return { found, next: references.next };
   },
+  root: () => document,
   frameCount: () => frames.length,
   frame: (index) => frames[index],
   throughFrame,

@@ -62,8 +62,9 @@ function mainRange(lines, boxes) {
   const score = summed(lines, (line) => (line.zone === OTHER ? line.weight : 0));
   const best = (among, by) => among.reduce((a, b) => (by(b) > by(a) ? b : a), among[0]);
   const declared = best(boxes.filter(({ element }) => element.matches("main, [role=main]")), prose);
-  let main = declared && prose(declared) >= 0.25 * prose(page) ? declared : best(boxes, score);
-  if (!main || (main !== declared && content(main) < 0.1 * content(page))) main = page;
+  const ample = (box) => box && content(box) >= Math.min(1000, 0.2 * content(page));
+  let main = ample(declared) && prose(declared) >= 0.25 * prose(page) ? declared : best(boxes, score);
+  if (!ample(main)) main = page;
   // The title often stands just outside the body of an article, or below a band of teasers.
   const titles = boxes.filter(({ element, from }) => {
     return element.localName === "h1" && lines[from].zone === OTHER && from < main.to;
@@ -74,8 +75,9 @@ function mainRange(lines, boxes) {
     return content(lead) > 500 && prose(lead) < 0.2 * prose(main) ? { ...main, from: inside.from } : main;
   }
   const title = titles.at(-1);
-  if (!title || main === declared) return main;
-  if (content({ from: title.from, to: main.from }) < 2500) return { ...main, from: title.from };
+  if (!title) return main;
+  const between = content({ from: title.from, to: main.from });
+  if (between < (main === declared ? 500 : 2500)) return { ...main, from: title.from };
   lines[title.from].zone = MAIN;
   return main;
 }
@@ -95,7 +97,7 @@ function fold(lines, boxes, size) {
       const links = linked(run) > 0.7 * own;
       const besideProse = body(page) - body(run) > 4000 && size(page) > LONG_PAGE;
       let first;
-      if (links && !entries(run) && (lines[run.from].zone > OTHER || besideProse)) first = 8;
+      if (links && own > 600 && !entries(run) && (lines[run.from].zone > OTHER || besideProse)) first = 8;
       else if (own > LONG_PAGE) first = items.findIndex(({ from }) => size({ ...run, to: from }) > 7500);
       if (!(first >= 5) || lines[items[first].from].folded) continue;
       const rest = lines.slice(items[first].from, run.to);

@@ -53,7 +53,7 @@ class Reader {
     let shown;
     for (const node of childrenOf(element)) {
       if (node.nodeType === Node.ELEMENT_NODE) this.element(node);
-      if (node.nodeType !== Node.TEXT_NODE || this.muted) continue;
+      if (node.nodeType !== Node.TEXT_NODE || this.muted || node === this.claimed) continue;
       if (/\S/.test(node.data)) {
         shown ??= style.visibility === "visible" && style.fontSize !== "0px" && !this.isCovered(element);
         if (!shown) continue;
@@ -179,7 +179,7 @@ class Reader {
       this.children(element, style);
       return void (this.muted = muted);
     }
-    if (field) name = this.claim(fieldName(element));
+    if (field) name = this.claim(fieldName(element), element);
     else if (element.localName === "input") name = squeeze(element.value);
     else if (!OPAQUE.has(element.localName)) name = this.capture(() => this.children(element, style));
     this.muted = muted;
@@ -191,7 +191,10 @@ class Reader {
       label = `${given} ${label}`.trim();
     }
     if (!label && kind === "clickable" && !element.getBoundingClientRect().height) return;
-    if (!label && kind === "link" && targetOf(element).startsWith("#")) return;
+    // Footnote marks and the anchors of headings lead nowhere new.
+    if (kind === "link" && /^(\[\w+\]|[#¶§^↑]?)$/.test(words) && !given && targetOf(element)[0] === "#") {
+      return void (this.line.text += words.length > 1 ? words : "");
+    }
     label ||= element.type === "submit" && !element.firstChild ? "Submit" : markupName(element);
     this.controls.push({ element, name: label, given });
     const text = written(element, kind, label, this.keyword);
@@ -204,11 +207,12 @@ class Reader {
     this.line.linked = linked + (field || minor ? 0 : text.replace(/\x01.*?\x02/g, "").length);
     this.line.fields += field || /checkbox|radio|switch|combobox|textbox/.test(kind);
     this.line.entries += field && !/checkbox|radio/.test(kind);
-    this.line.submits ||= element.type === "submit" && !!element.form;
+    this.line.submits ||= (element.type === "submit" && !!element.form) || !!fieldsBehind(element);
   }
 
-  // Take a field's label out of the text just before it, so that it is not said twice.
-  claim(name) {
+  // Take a field's label out of the text beside it, so that it is not said twice.
+  claim(name, field) {
+    if (name && squeeze(field.nextSibling?.data) === name) this.claimed = field.nextSibling;
     const [before, last] = [this.line.text.trim(), this.lines.at(-1)];
     if (name && before === name) this.line.text = "";
     else if (name && !before && !this.joined && last?.text === name) last.text = "";
