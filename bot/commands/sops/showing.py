@@ -1,0 +1,179 @@
+"""The forms of `/sops` that change nothing."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from difflib import unified_diff
+from hashlib import sha256
+
+from bot.commands.command import Caller, CommandError, Reply
+from bot.commands.sops.finding import find, matching, visible
+from bot.commands.sops.layout import SHELL, Shown, block, count, line, paged, paragraphs
+from bot.messages import Button, File
+from memory.codec import storable
+from memory.knowledge.procedure import Author, Listing, Procedure, Sop
+from memory.knowledge.uses import Use
+from memory.scope import SHARED
+
+_MOST_IN_CHAT = 3000
+"""Characters of one text in a message. The whole of a longer one comes as a file."""
+_MOST_ZIPPED = 45_000_000
+
+
+def listing(caller: Caller, page: str = "") -> Shown:
+    every = visible(caller)
+    if not every:
+        return Shown("There are no SOPs yet. I write one when a task is worth repeating.", data=[])
+    sops, place, turns = paged(caller, every, page, "sops list")
+    hint = f"`{caller.prefix}sops NAME` shows one. {place}".strip()
+    text = paragraphs(f"**{count(len(every), 'SOP')}**", "\n".join(map(row, sops)), hint)
+    return Shown(text, _buttons(sops) + turns, in_place=True, data=list(map(summary, sops)))
+
+
+def search(caller: Caller, query: str) -> Shown:
+    sops = matching(caller, query)
+    text = "\n".join(map(row, sops)) or f"No SOP matches. `{caller.prefix}sops` lists them all."
+    return Shown(text, _buttons(sops), data=list(map(summary, sops)))
+
+
+def show(caller: Caller, name: str) -> Shown:
+    sop = find(caller, name)
+    procedure, script = sop.procedure, sop.procedure.script
+    uses = caller.workspace.store.uses.of(caller.scope, sop)
+    files = [file.path for file in (*procedure.files, *(script.helpers if script else ()))]
+    attached: list[File] = []
+    parts = [
+        f"**{sop.name}**, version {sop.version} ({', '.join(_states(sop)) or 'verified'})",
+        line(sop.description),
+        f"Taught by {_who(sop.teacher)}. This version is by {_who(sop.author)}, "
+        f"{sop.date:%Y-%m-%d}.",
+        "**Steps**\n" + _fitted(caller, procedure.body, "", f"{sop.name}.md", attached),
+    ]
+    if script:
+        file = f"{sop.name}.{'sh' if script.type == 'bash' else 'py'}"
+        parts += [
+            f"**Script**{' (read-only)' if procedure.read_only else ''}\n"
+            + _fitted(caller, script.text, script.type, file, attached),
+            f"Run it with `{caller.prefix}sops run {sop.name}`."
+            + (f" Usage: {line(script.usage)}" if script.usage else ""),
+        ]
+    proof = [f"- Step {step}: {line(text, 200)}" for step, text in sop.evidence.steps]
+    parts += [
+        f"Files: {line(', '.join(files), 600)}" if files else "",
+        "\n".join([f"**Evidence** from task {sop.evidence.task}", *proof]) if proof else "",
+        "\n".join([f"**{count(len(uses), 'run')}**", *_costs(uses)]) if uses else "No runs yet.",
+    ]
+    verbs = ["history", "disable" if sop.active and not sop.demoted else "enable"]
+    buttons = [Button(v.title(), f"/sops {v} #{sop.id}") for v in verbs + ["keep"] * sop.on_trial]
+    data = summary(sop) | {
+        "body": procedure.body,
+        "script": script and script.text,
+        "type": script and script.type,
+        "packages": script.packages if script else (),
+        "read_only": procedure.read_only,
+        "files": files,
+        "evidence": asdict(sop.evidence),
+        "runs": list(map(asdict, uses)),
+    }
+    return Shown(paragraphs(*parts), tuple(buttons), tuple(attached), data=data)
+
+
+def history(caller: Caller, name: str) -> Shown:
+    sop = find(caller, name)
+    viewer = sop.author.id if sop.on_trial else caller.person.id
+    versions = caller.workspace.store.sops.versions(caller.scope, viewer, sop.name)
+    entries, data = [], []
+    for old, new in zip([None, *versions], versions, strict=False):
+        diff = _diff(old, new) if old else "The first version."
+        author = new.author.name or new.author.id
+        title = f"Version {new.version}, by {author}, {new.date:%Y-%m-%d %H:%M} UTC"
+        entries.append(f"{title}{'' if new.verified else ', unverified'}\n{diff}")
+        data.append(summary(new) | {"diff": diff if old else ""})
+    attached: list[File] = []
+    changes = _fitted(caller, paragraphs(*entries[::-1]), "diff", f"{sop.name}.diff", attached)
+    hint = f"`{caller.prefix}sops undo {sop.name} VERSION` brings one back." * (len(versions) > 1)
+    return Shown(paragraphs(f"**{sop.name}**", changes, hint), files=tuple(attached), data=data)
+
+
+def export(caller: Caller, names: str = "") -> Reply:
+    from core.skills import SkillError, zipped
+
+    sops = chosen(caller, names.split())
+    try:
+        data = zipped({sop.name: sop.procedure for sop in sops})
+    except SkillError as error:
+        raise CommandError(line(str(error))) from None
+    if len(data) > _MOST_ZIPPED:
+        raise CommandError("That is over 45 MB. Name fewer SOPs, or use `worktop sops export`.")
+    file = File(f"{sops[0].name if len(sops) == 1 else 'sops'}.zip", data)
+    return Reply(f"Exported {count(len(sops), 'SOP')} in the SKILL.md format.", files=(file,))
+
+
+def chosen(caller: Caller, names: Sequence[str]) -> list[Sop]:
+    """The named SOPs, or with no name, all."""
+    sops = [find(caller, name) for name in names]
+    if sops := sops or list(map(caller.workspace.store.sops.load, visible(caller))):
+        return sops
+    raise CommandError("There are no SOPs yet, so nothing was exported.")
+
+
+def row(sop: Listing) -> str:
+    marks = ", ".join(["script"] * (sop.usage is not None) + _states(sop))
+    return f"- `{sop.name}`{f' ({marks})' if marks else ''}: {line(sop.description, 100)}"
+
+
+def summary(sop: Listing) -> dict[str, object]:
+    listed = {name: getattr(sop, name) for name in Listing.__dataclass_fields__}
+    people = {"teacher": sop.teacher.id, "author": sop.author.id}
+    return listed | people | {"has_script": sop.usage is not None, "states": _states(sop)}
+
+
+def _states(sop: Listing) -> list[str]:
+    flags = {
+        "unverified": not sop.verified,
+        "on trial": sop.on_trial,
+        "disabled": sop.disabled,
+        "retired": sop.retired,
+        "demoted": sop.demoted,
+        "private": sop.scope != SHARED,
+    }
+    return [state for state, holds in flags.items() if holds]
+
+
+def _buttons(sops: Sequence[Listing]) -> tuple[Button, ...]:
+    return tuple(Button(sop.name, f"/sops show #{sop.id}") for sop in sops)
+
+
+def _who(author: Author) -> str:
+    return line(author.name or author.id)
+
+
+def _costs(uses: Sequence[Use]) -> Iterator[str]:
+    for label, use in zip(("First", "Latest")[: len(uses)], (uses[0], uses[-1]), strict=False):
+        spent = use.spent
+        price = f", ${spent.cost:.4f}" if spent.cost or not spent.tokens else ""
+        yield (
+            f"- {label} ({use.kind}, {use.outcome}): {count(spent.calls, 'model call')}, "
+            f"{count(spent.tokens, 'token')}{price}, {spent.seconds:.1f} s"
+        )
+
+
+def _fitted(caller: Caller, text: str, language: str, name: str, attached: list[File]) -> str:
+    if caller.prefix == SHELL or len(text) <= _MOST_IN_CHAT:
+        return block(text, language)
+    attached.append(File(name, storable(text).encode()))
+    return f"{block(text[:_MOST_IN_CHAT], language)}\nThe whole of it is in `{name}`."
+
+
+def _diff(old: Sop, new: Sop) -> str:
+    lines = list(unified_diff(_lines(old.procedure), _lines(new.procedure), lineterm="", n=2))
+    return "\n".join(lines[2:]) or "No change to its text."
+
+
+def _lines(procedure: Procedure) -> list[str]:
+    lines = [f"Description: {procedure.description}", *procedure.body.splitlines()]
+    if script := procedure.script:
+        lines += [f"Script ({script.type}): {script.usage}", *script.text.splitlines()]
+        lines += [f"Package: {package}" for package in script.packages]
+    files = (*procedure.files, *(script.helpers if script else ()))
+    lines += [f"File: {file.path} {sha256(file.data).hexdigest()[:8]}" for file in files]
+    return lines + ["Read-only"] * procedure.read_only
