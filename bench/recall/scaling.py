@@ -50,7 +50,7 @@ def measure_history(db: Database, size: int, queries: Sequence[str]) -> float:
             history.add(turn(number, NEEDLE if number == 7 else prose(25)))
     search = milliseconds(lambda query: history.search(Scope(), query), queries)
     found = history.search(Scope(), "Where is the spare key?")[0].turn.text == NEEDLE
-    outputs = [prose(2000)[:10_000] for _ in range(100)]
+    outputs = [f"Café — {prose(2000)}"[:10_000] for _ in range(100)]
     with db.transaction():
         add = milliseconds(lambda text: history.add(turn(size, text)), outputs)
     print(

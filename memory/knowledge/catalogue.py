@@ -60,6 +60,11 @@ class Catalogue:
     def list(self, scope: Scope, person: str) -> Sequence[Listing]:
         return self._select(scope, person, f"{_CURRENT} ORDER BY name")
 
+    def names(self, scope: Scope, person: str) -> Sequence[str]:
+        sql = f"""SELECT DISTINCT name FROM sops JOIN sop_versions ON sop = id
+            WHERE scope {READABLE} AND {_SEEN} ORDER BY name"""
+        return [row["name"] for row in self._db.rows(sql, reader(scope, person))]
+
     def search(self, scope: Scope, person: str, query: str, limit: int = 10) -> Sequence[Listing]:
         found = self.matching(scope, person, any_of(phrases(query)[:200]), limit)
         return self.listings(scope, person, [words.revision for words in found])
@@ -83,7 +88,7 @@ class Catalogue:
 
     def suggest(self, scope: Scope, person: str, name: str) -> Sequence[str]:
         """Up to three names that a mistyped one may have meant."""
-        typed, names = slug(name), [sop.name for sop in self.list(scope, person)]
+        typed, names = slug(name), self.names(scope, person)
         close = difflib.get_close_matches(typed, names)
         close += [known for known in names if typed and typed in known]
         return tuple(dict.fromkeys(close))[:3]

@@ -6,13 +6,12 @@ Whether a candidate matches is judged on a fixed scale, which no other SOP affec
 
 import re
 from collections.abc import Sequence
-from os.path import commonprefix
 from pathlib import Path
 
 from memory.database import Database
 from memory.knowledge.catalogue import Catalogue, Words
 from memory.knowledge.procedure import Sop
-from memory.recall.words import LONGEST_QUERY, any_of, keywords
+from memory.recall.words import LONGEST_QUERY, any_of, keywords, terms
 from memory.scope import Scope
 
 CANDIDATES = 12
@@ -32,26 +31,32 @@ _EVERYDAY = set(keywords((Path(__file__).parent / "everyday_words.txt").read_tex
 
 def pointers(db: Database, scope: Scope, person: str, request: str) -> list[Sop]:
     """At most three active SOPs, the best first."""
-    # What is asked mostly stands before or after pasted material. A passage in between counts
-    # only for an SOP that it names with two words.
-    ends = {tuple(keywords(end)) for end in (request[:PASSAGE], request[-PASSAGE:])}
-    starts = range(PASSAGE // 2, min(len(request), LONGEST_QUERY) - PASSAGE, PASSAGE // 2)
-    middle = [keywords(request[start : start + PASSAGE]) for start in starts]
-    wanted = sorted({word for end in ends for word in end})
-    prefixes = "".join(f' OR {{name summary}}: "{word[:5]}"*' for word in wanted if len(word) > 5)
     catalogue = Catalogue(db)
-    found = [*catalogue.matching(scope, person, any_of(wanted) + prefixes, CANDIDATES)]
-    if middle:
-        found += catalogue.matching(scope, person, f"name: ({any_of(keywords(request))})", 3)
-    scores = {}
-    for sop in found:
-        name = set(sop.name.split())
-        passages = [*ends, *(words for words in middle if len(name.intersection(words)) > 1)]
-        if (score := max(_score(words, sop) for words in passages)) >= ENOUGH:
-            scores[sop.revision] = score
+    passages = {tuple(keywords(end)) for end in (request[:PASSAGE], request[-PASSAGE:])}
+    if len(request) > 2 * PASSAGE:
+        passages |= set(_naming(request, catalogue.names(scope, person))[:2])
+    wanted = sorted({word for passage in passages for word in passage})
+    prefixes = "".join(f' OR {{name summary}}: "{word[:5]}"*' for word in wanted if len(word) > 5)
+    scores = {
+        sop.revision: score
+        for sop in catalogue.matching(scope, person, any_of(wanted) + prefixes, CANDIDATES)
+        if (score := max(_score(passage, sop) for passage in passages)) >= ENOUGH
+    }
     ranked = catalogue.listings(scope, person, sorted(scores, key=lambda key: -scores[key]))
     best = [sop for sop in ranked if sop.active][:3]
     return [catalogue.load(s) for s in best if scores[s.revision] > scores[best[0].revision] / 3]
+
+
+def _naming(request: str, names: Sequence[str]) -> list[tuple[str, ...]]:
+    """The passages that hold two words of one SOP's name.
+
+    What is asked mostly stands before or after pasted material, so only these count in between.
+    """
+    known = set(keywords(request))
+    named = [found for name in names if len(found := known & set(terms(name).split())) > 1]
+    starts = range(PASSAGE // 2, min(len(request), LONGEST_QUERY), PASSAGE // 2) if named else ()
+    passages = [tuple(keywords(request[start : start + PASSAGE])) for start in starts]
+    return [words for words in passages if any(len(n.intersection(words)) > 1 for n in named)]
 
 
 def _score(wanted: Sequence[str], sop: Words) -> float:
@@ -73,8 +78,8 @@ def _score(wanted: Sequence[str], sop: Words) -> float:
 
 def _likeness(word: str, other: str) -> float:
     """Endings that the English stemmer does not know, as in Rechnung and Rechnungen."""
-    shared = len(commonprefix([word, other]))
-    return 0.6 if shared >= max(4 + word.isascii(), len(word) - 2, len(other) - 2) else 0.0
+    shared = max(4 + word.isascii(), len(word) - 2, len(other) - 2)
+    return 0.6 if len(word) >= shared and word[:shared] == other[:shared] else 0.0
 
 
 def _weight(word: str) -> float:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
+from typing import Literal
 
 import Stemmer  # type: ignore[import-not-found]
 
@@ -16,14 +17,11 @@ _STOP_WORDS = frozenset((_HERE / "stop_words.txt").read_text("utf-8").split())
 _HAN = "\u3400-\u9fff\U00020000-\U0003134f"
 # Thai, Lao, kana and Hangul too: each character is a term, so that any substring is a phrase.
 _UNSPACED = f"{_HAN}\u0e01-\u0edf\u3005\u3041-\u30fa\u30fc\uac00-\ud7a3"
-_INDIC_MARKS = "\u0900-\u0963\u0966-\u0dff"
 _RUN = re.compile(f"[{_UNSPACED}]+")
-_WORD = re.compile(f"[{_UNSPACED}]|(?:[^\\W_{_UNSPACED}]+|[{_INDIC_MARKS}])+")
 _COMPOUND = re.compile(r"(?<![a-z0-9])[a-z0-9]+(?:[-_./:@\\]+[a-z0-9]+)+")
 _HUMP = re.compile(r"[A-Z](?<=[a-z][A-Z])[a-z]+")
-_ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad]")
+_ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\ufe00-\ufe0f]")
 _PLAIN = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
-_BLANKS = {code: chr(code) if chr(code).isalnum() else " " for code in range(128)}
 _stemmer = Stemmer.Stemmer("english", 0)
 # Irregular and British forms, each followed by its plain form. A stemmer cannot join these.
 _pairs = _stemmer.stemWords(re.findall(r"\w+", (_HERE / "word_forms.txt").read_text("utf-8")))
@@ -47,13 +45,13 @@ def fold(text: str) -> str:
 
 def terms(text: str) -> str:
     """What an index holds for a text. The humps of camelCase names follow at the end."""
-    return _stems(_words(fold(" ".join([text, *_HUMP.findall(text)]))))
+    return _stems(_words(" ".join([text, *_HUMP.findall(text)])))
 
 
 def keywords(text: str) -> list[str]:
     """The distinct terms and phrases that carry a text's meaning, in order."""
     text = fold(text[:LONGEST_QUERY])
-    found = [_stems([word]) for word in _words(_RUN.sub(" ", text)) if word not in _STOP_WORDS]
+    found = _stems([w for w in _words(_RUN.sub(" ", text)) if w not in _STOP_WORDS]).split()
     for run in _RUN.findall(text):
         found += [f"{a} {b}" for a, b in pairwise(run) if not {a, b} <= _STOP_WORDS] or run[:1]
     return list(dict.fromkeys(found))
@@ -90,8 +88,22 @@ def excerpt(text: str, wanted: list[str], width: int = 300) -> str:
     return "…" * (start > 0) + text[start : start + width] + "…" * (start + width < len(text))
 
 
-def _words(folded: str) -> list[str]:
-    return folded.translate(_BLANKS).split() if folded.isascii() else _WORD.findall(folded)
+class _Spelling(dict[int, str]):
+    """A table for str.translate that folds and splits in one pass. It fills as characters come."""
+
+    def __missing__(self, code: int) -> str:
+        kept = (c if unicodedata.category(c)[0] in "LMN" else " " for c in fold(chr(code)))
+        self[code] = "".join(f" {c} " if _RUN.match(c) else c for c in kept)
+        return self[code]
+
+
+_SPELLING = _Spelling()
+
+
+def _words(text: str) -> list[str]:
+    # NFKC is slow, and only the voicing marks of half-width kana need it across characters.
+    form: Literal["NFC", "NFKC"] = "NFKC" if "\uff9e" in text or "\uff9f" in text else "NFC"
+    return unicodedata.normalize(form, text).translate(_SPELLING).split()
 
 
 def _stems(words: list[str]) -> str:
