@@ -87,6 +87,7 @@ class SlackAdapter:
             code = error.code if isinstance(error, RefusedError) else ""
             if not any(word in code for word in ("channel", "thread", "archived", "session_")):
                 self._no_status_until[to.workspace] = float("inf")
+                return
         self._statuses[to] = activity
 
     async def close(self) -> None:

@@ -26,6 +26,7 @@ PASSING = {"ratelimited", "rate_limited", "internal_error", "fatal_error", "serv
 PASSING |= {"request_timeout", "team_added_to_org", "org_login_required"}
 BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
 BAD_TOKEN |= {"not_allowed_token_type", "team_access_not_granted"}
+NO_SOCKET = BAD_TOKEN | {"missing_scope", "forbidden_team", "no_permission", "access_denied"}
 LOST_CHAT = {"channel_not_found", "not_in_channel", "is_archived", "messages_tab_disabled"}
 LOST_CHAT |= {"restricted_action", "restricted_action_read_only_channel", "ekm_access_denied"}
 
@@ -104,6 +105,8 @@ class Api:
         try:
             return string(await call(opening), "url")
         except RefusedError as error:
+            if error.code not in NO_SOCKET:
+                raise
             raise UnreachableError(
                 f"Slack refused SLACK_APP_TOKEN ({error.code}). Switch on Socket Mode, and make an "
                 "app-level token with the connections:write scope under Basic Information."

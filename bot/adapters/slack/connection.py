@@ -11,7 +11,7 @@ from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 
-from bot.adapters import Intake, TryLaterError
+from bot.adapters import Intake, PlatformError, UnreachableError
 from bot.adapters.slack.api import Api, sdk_log
 from bot.adapters.slack.incoming import PLATFORM
 from bot.adapters.slack.receiver import Receiver
@@ -54,7 +54,9 @@ async def stay_connected(api: Api, app_token: str, receiver: Receiver, intake: I
             await _serve(api, app_token, receiver, intake)
             if time.monotonic() - began > PING_SECONDS:
                 pause = FIRST_PAUSE
-        except (TryLaterError, OSError, aiohttp.ClientError) as error:
+        except UnreachableError:
+            raise
+        except (PlatformError, OSError, aiohttp.ClientError) as error:
             log.warning("Not connected to Slack, and trying again: %r", error)
             asked = getattr(error, "after", None) or 0
         await asyncio.sleep(max(pause, asked))
@@ -68,6 +70,8 @@ async def _serve(api: Api, app_token: str, receiver: Receiver, intake: Intake) -
         await send_async_response(client, request, response, time.time())
 
     url, web = await api.socket_url(app_token), api.client()
+    if not url:
+        raise PlatformError("Slack named no socket to connect to.")
     socket = _Socket(app_token, sdk_log, web, ping_interval=PING_SECONDS)
     socket.wss_uri, socket.proxy = url, web.proxy
     socket.socket_mode_request_listeners.append(dispatch)
@@ -84,7 +88,8 @@ async def _serve(api: Api, app_token: str, receiver: Receiver, intake: Intake) -
 
 async def _watch(socket: _Socket, intake: Intake) -> None:
     """Returns once the socket is cut, silent, or dismissed by Slack."""
-    last_pong = None
+    # Left empty, the SDK would fill this in without any pong.
+    last_pong = socket.last_ping_pong_time = time.time()
     while not socket.finished and await socket.is_connected():
         if socket.last_ping_pong_time != last_pong:
             last_pong = socket.last_ping_pong_time

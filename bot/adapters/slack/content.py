@@ -59,7 +59,10 @@ def _bracketed(match: re.Match[str]) -> str:
 def body(message: Json) -> str:
     """The message's own words, still escaped. `text` may be just a summary of the blocks."""
     text, blocks = string(message, "text"), _lines(message.get("blocks"))
-    return blocks if set(re.findall(r"\w+", blocks)) - set(re.findall(r"\w+", text)) else text
+    in_text, in_blocks = set(re.findall(r"\w+", text)), set(re.findall(r"\w+", blocks))
+    if in_blocks <= in_text:
+        return text or blocks
+    return blocks if in_text <= in_blocks else f"{text}\n{blocks}"
 
 
 def _lines(nodes: object) -> str:

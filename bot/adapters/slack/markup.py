@@ -82,12 +82,15 @@ def _show_definitions(source: str) -> str:
 
 
 def _pack(blocks: Iterable[tuple[str, int]]) -> Iterator[str]:
-    part, used, figures = "", 0, 0
+    part, last, used, figures = "", "", 0, 0
     for text, more in blocks:
         if used + size(text) > MOST_CHARACTERS or figures + more > MOST_FIGURES:
-            yield part
-            part, used, figures = "", 0, 0
-        part, used, figures = part + text, used + size(text), figures + more
+            # A heading goes along with what it heads.
+            moves = last.startswith("#") and size(last + text) <= MOST_CHARACTERS
+            heading = last if moves else ""
+            yield part.removesuffix(heading)
+            part, used, figures = heading, size(heading), int(moves)
+        part, last, used, figures = part + text, text, used + size(text), figures + more
     yield part
 
 
@@ -105,14 +108,17 @@ def _blocks(source: str, depth: int = 0) -> Iterator[tuple[str, int]]:
     for group, (start, end) in zip(groups, itertools.pairwise(edges), strict=False):
         first, text = group[0], "".join(lines[start:end])
         figures = sum(token.type in FIGURES for token in group)
-        fits = size(text) <= MOST_CHARACTERS and figures <= MOST_FIGURES
+        rows = sum(token.type == "tr_open" for token in group) - 1
+        fits = size(text) <= MOST_CHARACTERS and figures <= MOST_FIGURES and rows <= MOST_ROWS
         if first.type == "code_block" or (first.type == "fence" and not fits):
             yield from ((piece, 1) for piece in _fenced(first))
-        elif first.type == "table_open" and (not fits or end - start > MOST_ROWS):
+        elif first.type == "table_open" and not fits:
             yield from ((piece, MOST_FIGURES) for piece in _tables(lines[start:end]))
         elif fits:
             yield text, figures
         elif depth < 8 and (inner := _unwrapped(first, text)) != text:
+            # Without its marks, it would run on from the block before it.
+            yield "\n", 0
             yield from _blocks(inner, depth + 1)
         else:
             yield from ((piece, figures) for piece in cut(text, MOST_CHARACTERS))

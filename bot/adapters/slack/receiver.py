@@ -93,7 +93,12 @@ class Receiver:
     def note_gaps(self) -> None:
         """Call before connecting: once a new message is stored, it hides the gap before it."""
         ends: dict[Address, float] = {}
-        for address, last in self._intake.active(PLATFORM):
+        try:
+            active = self._intake.active(PLATFORM)
+        except Exception:
+            log.exception("Connecting to Slack without catching up")
+            return
+        for address, last in active:
             if address.thread:
                 ends[replace(address, via="")] = last
             chat = replace(address, thread="", via="")
@@ -102,9 +107,13 @@ class Receiver:
 
     async def catch_up(self) -> None:
         """Fetch what was said in the gaps, latest first. What fails is left for the next time."""
-        for address, since in list(self._gaps.items()):
+        for number, (address, since) in enumerate(list(self._gaps.items())):
+            # Slack allows about 50 such calls a minute, and new tasks need some for their context.
+            await asyncio.sleep(2 if number >= 20 else 0)
             try:
                 await self._fill(address, since)
+            except TryLaterError:
+                continue
             except PlatformError as error:
                 log.warning("Could not catch up on Slack's %s: %s", address.conversation, error)
                 if isinstance(error, ShutOutError) and error.bad_token:

@@ -41,7 +41,7 @@ class People(SocketMode):
         return await self.say(f"<@{BOT}> {text}", **how)
 
     async def dm(self, text, *, user=ANN, **how):
-        return await self.say(text, user=user, channel=dm_of(user), **how)
+        return await self.say(text, user=user, channel=dm_of(user or ANN), **how)
 
     async def reply(self, to, text, *, mention=False, **how):
         """Write in the thread of a person's post or of one of the bot's."""

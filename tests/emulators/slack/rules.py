@@ -112,6 +112,8 @@ def shown(message):
             continue
         for token in _leaves(MARKDOWN.parse(text)):
             targets += [token.attrs[name] for name in ("href", "src") if name in token.attrs]
+            if token.type == "fence":
+                targets += token.info.split()[:1]
             if not token.children:
                 words.append(token.content)
             if token.block or token.type.endswith("break"):

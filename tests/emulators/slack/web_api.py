@@ -39,6 +39,7 @@ class Fault:
     hang: bool
     cut: bool
     done: bool
+    redirect: str
 
 
 class WebApi(SocketMode):
@@ -69,13 +70,16 @@ class WebApi(SocketMode):
         hang=False,
         cut=False,
         done=False,
+        redirect="",
     ):
         """Make the next calls of a method, or of "upload", "download" or "response_url", fail.
 
         `retry_after` gives a 429, `body` any JSON or (as a string) a web page, `hang` no answer and
         `cut` a dropped connection. With `done`, the call takes effect all the same.
         """
-        self._faults[method].append(Fault(error, times, status, retry_after, body, hang, cut, done))
+        self._faults[method].append(
+            Fault(error, times, status, retry_after, body, hang, cut, done, redirect)
+        )
 
     def heal(self):
         self._faults.clear()
@@ -91,6 +95,8 @@ class WebApi(SocketMode):
         fault.times -= 1
         if fault.done:
             act()
+        if fault.redirect:
+            raise web.HTTPFound(fault.redirect)
         if fault.cut:
             request.transport.abort()
         if fault.hang or fault.cut:

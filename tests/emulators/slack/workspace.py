@@ -60,7 +60,7 @@ class Sent:
 
     @property
     def shown(self):
-        """The words on the screen, with the targets of links."""
+        """The words on the screen, then the targets of links and the languages of code."""
         return rules.shown(self.versions[-1])
 
     @property

@@ -122,6 +122,12 @@ async def test_text_reads_as_it_was_typed(slack, bot, typed, read):
     assert (message.text, message.addressed, message.unreadable) == (read, True, "")
 
 
+async def test_words_that_are_only_in_the_text_or_only_in_the_blocks_are_both_read(slack, bot):
+    table = {"type": "table", "rows": [[{"type": "raw_text", "text": "Oslo"}]]}
+    await slack.mention("sort this", blocks=[table])
+    assert (await bot.last()).text == "sort this\n| Oslo |"
+
+
 @pytest.mark.parametrize("twins", ORDERS)
 async def test_each_edit_has_one_key_of_its_own(slack, bot, twins):
     post = await slack.mention("for May")

@@ -1,0 +1,119 @@
+import asyncio
+
+import pytest
+
+from bot.adapters import UnreachableError
+from bot.adapters.slack import connection
+from tests.emulators.slack import BOB
+from tests.waiting import until
+
+
+@pytest.fixture(autouse=True)
+def quick_pings(monkeypatch):
+    monkeypatch.setattr(connection, "PING_SECONDS", 0.2)
+
+
+def texts(bot):
+    return [message.text for message in bot.inbox.all]
+
+
+async def test_an_idle_socket_is_heard_through_its_pongs(slack, bot):
+    await until(lambda: bot.inbox.beats >= 3)
+    assert slack.acked == []
+
+
+@pytest.mark.parametrize("fault", ["cut", "silence", "disconnect"])
+async def test_a_lost_socket_is_rebuilt(slack, bot, fault):
+    if waiting := getattr(slack, fault)():
+        await waiting
+    await slack.dm("are you there?")
+    await bot.settled()
+    assert texts(bot) == ["are you there?"] and slack.connections >= 2
+
+
+async def test_an_outage_is_waited_out_without_claiming_to_hear(slack, bot):
+    slack.fail("apps.connections.open", status=503, body="<h1>Down</h1>", times=2)
+    slack.fail("apps.connections.open", body={"ok": True})
+    slack.fail("apps.connections.open", "a_new_kind_of_error")
+    slack.fail("apps.connections.open", body={"ok": True, "url": f"{slack.origin}/link/spent"})
+    slack.cut()
+    await until(lambda: len(slack.calls_to("apps.connections.open")) >= 2)
+    beats = bot.inbox.beats
+    await until(lambda: len(slack.calls_to("apps.connections.open")) >= 5)
+    assert bot.inbox.beats == beats
+    await slack.dm("back?")
+    assert len(await bot.settled()) == 1
+
+
+@pytest.mark.parametrize("restart", [False, True])
+async def test_what_was_said_during_an_outage_is_fetched_once(slack, bot, restart):
+    asked = await slack.mention("start")
+    await bot.settled()
+    slack.dropping, slack.page_size = True, 1
+    await slack.reply(asked, "missed")
+    await slack.reply(asked, "missed too", user=BOB)
+    await slack.say("not for the bot")
+    await slack.mention("a new task")
+    slack.dropping = False
+    slack.fail("conversations.replies", retry_after=0)
+    slack.cut()
+    await slack.reply(asked, "arrives first")
+    if restart:
+        await bot.restart()
+    await until(lambda: len(bot.inbox.all) == 5, timeout=10)
+    assert set(texts(bot)) == {"start", "missed", "missed too", "a new task", "arrives first"}
+
+
+async def test_a_gap_outlives_a_socket_that_dies_while_catching_up(slack, bot):
+    asked = await slack.dm("start")
+    await bot.settled()
+    await slack.reply(asked, "missed", twins=())
+    slack.fail("conversations.replies", hang=True)
+    slack.cut()
+    await until(lambda: slack.calls_to("conversations.replies"))
+    await slack.reply(asked, "live")
+    await bot.settled()
+    slack.cut()
+    await until(lambda: "missed" in texts(bot), timeout=10)
+
+
+async def test_a_locked_database_at_reconnection_does_not_end_listening(slack, bot, monkeypatch):
+    def locked(platform):
+        raise RuntimeError("database is locked")
+
+    monkeypatch.setattr(bot.inbox, "active", locked)
+    slack.cut()
+    await slack.dm("still there?")
+    assert len(await bot.settled()) == 1
+
+
+@pytest.mark.parametrize("setting", ["SLACK_BOT_TOKEN", "SLACK_APP_TOKEN"])
+async def test_a_bad_token_is_named_at_the_start(slack, adapter, bot, setting):
+    slack.revoked.add(slack.bot_token if "BOT" in setting else slack.app_token)
+    with pytest.raises(UnreachableError, match=setting):
+        await adapter.listen(bot.inbox)
+
+
+async def test_a_token_revoked_while_listening_is_told(slack, bot):
+    await slack.event({"type": "tokens_revoked", "tokens": {"oauth": [BOB]}})
+    await bot.settled()
+    assert bot.inbox.troubles == []
+    await slack.event({"type": "tokens_revoked", "tokens": {"bot": ["U0BOT"]}})
+    await bot.settled()
+    [trouble] = set(bot.inbox.troubles)
+    assert "Reinstall" in trouble
+    slack.revoked.add(slack.app_token)
+    await slack.disconnect("link_disabled")
+    with pytest.raises(UnreachableError, match="SLACK_APP_TOKEN"):
+        await bot.listening
+
+
+async def test_stopping_leaves_no_task_behind(slack, adapter, bot):
+    await bot.stop()
+
+    def ours():
+        return [task for task in asyncio.all_tasks() if "slack_sdk" in repr(task)]
+
+    await until(lambda: not ours(), timeout=5)
+    await bot.start()
+    assert ours()
