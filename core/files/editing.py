@@ -53,7 +53,7 @@ async def write(
         if text is None:
             data = _encode(content, UTF8, path)
             reach.write_file(place, path, data)
-            return f"Wrote {path} ({len(data):,} bytes)."
+            return f"Wrote {path} ({len(data):,} bytes of UTF-8)."
         shown = text.shown
         at = len(shown) if mode == "append" else 0
         # Old DOS programs end a file with Ctrl-Z, and read nothing after it.

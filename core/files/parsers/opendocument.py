@@ -61,8 +61,9 @@ def _own_rows(parent: Element) -> Iterator[Element]:
 
 
 def _cell(cell: Element) -> str:
-    """Dates and plain numbers as stored, since how they are shown depends on the language."""
+    """Dates and numbers as stored, since how they are shown depends on the language."""
     if date := attribute(cell, "date-value"):
         return date.replace("T", " ").removesuffix(" 00:00:00")
-    number = attribute(cell, "value") if attribute(cell, "value-type") == "float" else ""
-    return number or " ".join(_blocks(cell))
+    if attribute(cell, "value-type") in ("float", "currency"):
+        return f"{attribute(cell, 'value')} {attribute(cell, 'currency')}"
+    return " ".join(_blocks(cell))

@@ -10,8 +10,9 @@ from pypdfium2 import raw
 
 from core.files.errors import FileError
 
-# PDFium marks a hyphen that only splits a word over two lines.
-_SPLIT_WORD = re.compile("[\x02\ufffe]")
+# PDFium joins a line that ends in a hyphen to the next, and leaves a mark in the hyphen's place.
+_MARK = re.compile("[\x02\ufffe]")
+_SPLIT_WORD = re.compile(r"(?<![\w/@.-])([^\W\d_]+)[\x02\ufffe]([^\W\d_]+)(?![\w/@-]|\.\w)")
 
 
 def lines(data: bytes) -> Iterator[str]:
@@ -34,12 +35,22 @@ def lines(data: bytes) -> Iterator[str]:
         except pdfium.PdfiumError:
             text = "[This page is damaged.]"
         any_text = any_text or bool(text)
-        yield _SPLIT_WORD.sub("", text) or "[No text: this page is scanned or blank.]"
+        yield _rejoined(text) or "[No text: this page is scanned or blank.]"
     if not any_text:
         raise FileError(
             "It is a PDF with no text, so it is scanned or blank. Use OCR, or save its pages as "
             "pictures with code_run (pdftoppm, or pypdfium2) and read those."
         )
+
+
+def _rejoined(text: str) -> str:
+    """A split word loses its hyphen. A code, an address or a known compound keeps it."""
+
+    def join(word: re.Match[str]) -> str:
+        compound = f"{word[1]}-{word[2]}"
+        return word[1] + word[2] if word[2].islower() and compound not in text else compound
+
+    return _MARK.sub("-", _SPLIT_WORD.sub(join, text))
 
 
 def _annotations(page: pdfium.PdfPage) -> Iterator[str]:

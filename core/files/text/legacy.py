@@ -29,8 +29,10 @@ def guess(sample: bytes) -> str:
     close = best in _NOT_LATIN or odds.get("cp1252", 0) * 2.5 >= odds.get(best, 0)
     if close and _looks_western(sample):
         return "cp1252"
-    if high <= 4 and odds.get(best, 0) < _NO_EVIDENCE:
-        return "cp1252"
+    if odds.get(best, 0) < _NO_EVIDENCE:
+        # chardet passes over short text in few distinct lead bytes, such as a line of kana.
+        valid = (c for c in _DOUBLE.values() if "\ufffd" not in sample.decode(c, "replace"))
+        return next(valid, best) if high > 4 else "cp1252"
     usual = _DOUBLE.get(best, best)
     return usual if sample.decode(usual, "ignore") == sample.decode(best, "ignore") else best
 

@@ -71,10 +71,15 @@ def _fold(text: str) -> str:
     return folded.replace("i\u0307", "i").replace("ı", "i").replace("\xad", "").replace("’", "'")
 
 
+def _pattern(keyword: str) -> re.Pattern[str]:
+    """Documents wrap their lines at spaces and hyphens, and a PDF may then lose the hyphen."""
+    source = r"\s+".join(map(re.escape, _fold(keyword).split()))
+    source = re.sub(r"(?<=[a-z])\\-(?=[a-z])", "-?", source)
+    return re.compile(source.replace("\\-", "-\n?") + _LETTER_ENDS)
+
+
 def _hits_by_block(source: Source, query: Query, sections: bool) -> Iterator[Iterator[_Hit]]:
-    # Any white space matches any other, because documents wrap their lines in mid-phrase.
-    words = map(re.escape, _fold(query.keyword or "").split())
-    pattern = re.compile(r"\s+".join(words) + _LETTER_ENDS)
+    pattern = _pattern(query.keyword or "")
     before: list[str] = []
     posts: dict[int, Numbered] = {0: {}}
     number = 1

@@ -17,6 +17,8 @@ def contents(lines: list[str], room: int) -> str:
     """How to reach each sheet, page or slide."""
     headings = ((n, line) for n, line in enumerate(lines, 1) if SECTION.match(line))
     parts = [(n, line.strip("[]\n")) for n, line in headings]
+    if len(parts) < 2:
+        return ""
     if sheets := [f"{name}: start={n}" for n, name in parts if name.startswith("Sheet")]:
         listed = "; ".join(sheets)
         return listed if len(listed) <= room else 'keyword="[Sheet" lists the sheets.'
@@ -36,6 +38,8 @@ def header_rows(lines: list[str], delimiter: str) -> set[int]:
 def delimiter_of(lines: list[str]) -> str | None:
     """The character that gives most of a text's first lines the same number of cells, if any."""
     rows = [line for line in lines[:TOP] if line.strip() and len(line) != WIDTH]
+    if rows and re.match(r"\W?[\d/-]+[ T]\d\d:\d\d", rows[0]):
+        return None  # A log, whose first line is no header.
     widths = Counter((len(_cells(row, mark)), mark) for row in rows for mark in ",;\t|")
     steady = [key for key, times in widths.items() if key[0] > 1 and times > len(rows) / 3]
     return max(steady)[1] if steady else None

@@ -209,6 +209,12 @@ async def test_a_pdf_is_read_by_page_even_with_an_empty_password(shown):
     assert "profit rose" in found
 
 
+async def test_a_hyphen_at_the_end_of_a_pdfs_line_goes_only_from_a_split_word(shown):
+    data = pdf("the next gener-\nation has key 7f-ab-\ncd12 and is open-\nsource")
+    assert "generation has key 7f-ab-cd12" in await shown(data)
+    assert "1 matching line" in await shown(data, keyword="open-source")
+
+
 @pytest.mark.parametrize(
     ("data", "cause"),
     [

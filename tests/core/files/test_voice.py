@@ -44,7 +44,7 @@ async def test_without_the_extra_the_message_says_how_to_get_it():
     "form", [("ogg", "libopus"), ("ipod", "aac"), ("webm", "libopus"), ("wav", "pcm_s16le")]
 )
 async def test_a_voice_note_becomes_text(form):
-    heard = await transcribe(spoken("Please send me the report tomorrow morning.", *form), TINY)
+    heard = await transcribe(spoken("Please send me the report tomorrow morning.", *form), "tiny")
     assert "tomorrow morning" in heard.lower()
 
 
