@@ -49,7 +49,7 @@ def _find(caller: Caller, lesson_id: str) -> Lesson:
     if found := caller.workspace.store.lessons.get(caller.scope, number(lesson_id) or 0):
         return found
     raise CommandError(
-        f"There is no lesson {line(lesson_id, 80)} here. Give its number, in the chat that taught it."
+        f"There is no lesson {line(lesson_id, 80)} here. Give its number, where it was taught."
     )
 
 

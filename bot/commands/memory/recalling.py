@@ -1,6 +1,5 @@
 """The forms of `/memory` that change nothing."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import asdict
 
@@ -8,9 +7,20 @@ from bot.commands.command import Caller
 from bot.commands.sops import showing
 from bot.commands.sops.finding import matching
 from bot.commands.sops.forms import NotFoundError
-from bot.commands.sops.layout import SHELL, Shown, block, count, line, number, paged, paragraphs
+from bot.commands.sops.layout import (
+    SHELL,
+    Shown,
+    as_json,
+    block,
+    count,
+    line,
+    number,
+    paged,
+    paragraphs,
+)
 from bot.messages import Button, File
 from memory.knowledge.facts import Fact
+from memory.knowledge.procedure import Listing
 from memory.recall.history import Hit
 from memory.recall.words import keywords, terms
 from memory.scope import SHARED
@@ -35,10 +45,7 @@ def search(caller: Caller, query: str) -> Shown:
     known = [
         (f"{fact.topic} {fact.text}", row(fact), {"kind": "fact", **asdict(fact)})
         for fact in store.facts.search(caller.scope, query, _HITS)
-    ] + [
-        (f"{s.name} {s.description}", showing.row(s), {"kind": "sop", **showing.summary(s)})
-        for s in matching(caller, query)
-    ]
+    ] + [(f"{s.name} {s.description}", showing.row(s), _sop(s)) for s in matching(caller, query)]
     leading = [hit for hit in known if overlap(query, hit[0]) >= 0.5][: _HITS // 2]
     turns = [_turn(hit) for hit in store.history.search(caller.scope, query, _HITS)]
     hits = [*leading, *turns, *(hit for hit in known if hit not in leading)][:_HITS]
@@ -63,12 +70,6 @@ def export(caller: Caller) -> Shown:
     facts = list(map(asdict, caller.workspace.store.facts.list(caller.scope)))
     file = File("memory.json", as_json(facts, indent=2).encode() + b"\n")
     return Shown(f"Exported {count(len(facts), 'fact')}.", files=(file,), data=facts)
-
-
-def as_json(data: object, indent: int | None = None) -> str:
-    return json.dumps(
-        data, default=lambda date: date.isoformat(), indent=indent, ensure_ascii=indent is None
-    )
 
 
 def find(caller: Caller, fact_id: str) -> Fact:
@@ -101,6 +102,10 @@ def choices(lead: str, facts: Sequence[Fact]) -> Shown:
 def _marks(fact: Fact) -> str:
     rule = "rule for everyone" if fact.binds_everyone else "rule"
     return (rule if fact.rule else line(fact.topic, 40)) + ", private" * (fact.scope != SHARED)
+
+
+def _sop(sop: Listing) -> dict[str, object]:
+    return {"kind": "sop", **showing.summary(sop), "id": sop.name}
 
 
 def _turn(hit: Hit) -> tuple[str, str, dict[str, object]]:

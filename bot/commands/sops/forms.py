@@ -37,7 +37,7 @@ class Forms:
             return Reply("\n".join(lines))
         if not (verb := self.verb(first)):
             verb, rest = "show" if first else "list", words.strip()
-        arguments = []
+        arguments: list[str] = []
         while rest and len(arguments) < len(self.verbs[verb].takes.split()) - 1:
             word, rest = _first_word(rest)
             arguments.append(word)

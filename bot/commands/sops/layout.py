@@ -1,5 +1,6 @@
 """Stored text in a reply: as text in Markdown, a page at a time, and bare in a shell."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -50,6 +51,12 @@ def bare(markdown: str) -> str:
     """What these replies read as, without any character that would steer a terminal."""
     text = _OUR_MARKUP.sub(lambda mark: mark[2] or mark[3] or "", markdown)
     return re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text.replace("\r\n", "\n"))
+
+
+def as_json(data: object, indent: int | None = None) -> str:
+    return json.dumps(
+        data, default=lambda date: date.isoformat(), indent=indent, ensure_ascii=indent is None
+    )
 
 
 def paragraphs(*parts: str) -> str:

@@ -10,8 +10,9 @@ from bot.commands.sops.finding import find
 # escapes only a space or a quote, so a pattern or a Windows path stays as it was typed.
 _PIECE = re.compile(
     r"""["“”„«]((?:\\"|[^"“”»])*+)["“”»]
-    | (?<![^\s=])['‘’‚](.*?)['‘’](?!\S)
+    | (?<![^\s="])['‘’‚](.*?)['‘’](?!\w)
     | \\([ "'])
+    | (?<!\S)([—–])(?=[A-Za-z])  # Phones join two hyphens.
     | (\S)""",
     re.VERBOSE | re.DOTALL,
 )
@@ -41,12 +42,11 @@ def replay_of(caller: Caller, name: str, args: Sequence[str]) -> Replay:
 
 def arguments(words: str) -> list[str]:
     """Split as a shell does, but take a phone's quotes too, and a lone quote as itself."""
-    words = re.sub(r"(?<!\S)[—–](?=[A-Za-z])", "--", words)  # Phones join two hyphens.
     found: list[str] = []
     end = None
     for piece in _PIECE.finditer(words):
         if piece.start() != end:
             found.append("")
-        text, end = piece[piece.lastindex or 0], piece.end()
-        found[-1] += text.replace('\\"', '"') if piece.lastindex == 1 else text
+        quoted, end = piece[1] and piece[1].replace('\\"', '"'), piece.end()
+        found[-1] += "--" if piece[4] else quoted or piece[piece.lastindex or 0]
     return found

@@ -1,0 +1,111 @@
+"""The forms of a chat command as a group on the command line."""
+
+import io
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, BinaryIO
+
+import click
+
+from bot.cli.context import local_caller
+from bot.commands.command import Caller, CommandError, Replay, Reply
+from bot.commands.sops.forms import Forms
+from bot.commands.sops.layout import SHELL, Shown, as_json, bare
+from bot.workspaces import TERMINAL
+from memory.scope import SHARED
+
+LOOSE = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+"""For a command whose words may start with dashes."""
+
+
+class Group(click.Group):
+    """Each form that has no command of its own gets one. A word that is none is shown."""
+
+    def __init__(self, forms: Forms, summary: str) -> None:
+        super().__init__(forms.command, help=summary, invoke_without_command=True)
+        self.forms, self.callback, self.params = forms, self._list_if_bare, _options()
+        for verb, form in forms.verbs.items():
+            self.command(verb, help=form.purpose, context_settings=LOOSE)(self._runner(verb))
+
+    def add_command(self, cmd: click.Command, name: str | None = None) -> None:
+        # What follows `run NAME` is the script's, and `--json` is a likely one.
+        cmd.params += [o for o in _options() if (cmd.name, o.name) != ("run", "json")]
+        super().add_command(cmd, name)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        verb = args[0] if args[0] in self.commands else self.forms.verb(args[0])
+        return super().resolve_command(ctx, [verb, *args[1:]] if verb else ["show", *args])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except CommandError as error:
+            raise CommandError(bare(str(error))) from None
+
+    def _list_if_bare(self) -> None:
+        if not click.get_current_context().invoked_subcommand:
+            put(self.forms.run(caller(), "list", ()))
+
+    def _runner(self, verb: str) -> Callable[..., None]:
+        @click.argument("words", nargs=-1, metavar=self.forms.verbs[verb].takes)
+        def run(words: tuple[str, ...]) -> None:
+            # A mistyped option must not be saved as text, or ignored by a deed.
+            refuse_options(words if verb != "search" else ())
+            put(self.forms.run(caller(), verb, words))
+
+        return run
+
+
+def option(name: str) -> Any:
+    """`workspace`, `scope` or `json`, wherever it stood."""
+    return click.get_current_context().meta.get(name)
+
+
+def caller(workspace: str = "") -> Caller:
+    found = local_caller(workspace or option("workspace") or TERMINAL, option("scope") or SHARED)
+    click.get_current_context().call_on_close(found.workspace.store.db.close)
+    return replace(found, prefix=SHELL)
+
+
+def refuse_options(words: tuple[str, ...]) -> None:
+    for word in words:
+        if word.startswith("--") and " " not in word:
+            raise click.NoSuchOption(word)
+
+
+def put(reply: Reply | Replay) -> None:
+    assert isinstance(reply, Reply)
+    shown = (
+        reply if isinstance(reply, Shown) else Shown(reply.text, data={"text": bare(reply.text)})
+    )
+    click.echo(as_json(shown.data) if option("json") else bare(shown.text), err=not shown.ok)
+    if not shown.ok:
+        raise click.exceptions.Exit(1)
+
+
+def warn(text: str) -> None:
+    click.echo(click.format_filename(text), err=True)
+
+
+def text_of(file: BinaryIO) -> str:
+    """In whatever encoding it was saved, with LF line ends."""
+    from core.files.text.encoding import detect
+
+    if encoding := detect(raw := io.BytesIO(file.read())):
+        return "".join(encoding.chunks(raw))
+    raise CommandError("That file is not text. Unpack it, or save it as UTF-8.")
+
+
+def _options() -> list[click.Parameter]:
+    def keep(context: click.Context, parameter: click.Parameter, value: object) -> None:
+        if value:
+            context.meta[str(parameter.name)] = value
+
+    common: dict[str, Any] = {"callback": keep, "expose_value": False}
+    return [
+        click.Option(["--workspace"], metavar="NAME", help="Such as slack-T01.", **common),
+        click.Option(["--scope"], metavar="ID", help="A private Slack channel or DM.", **common),
+        click.Option(["--json"], is_flag=True, help="Print JSON.", **common),
+    ]
