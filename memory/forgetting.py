@@ -1,7 +1,7 @@
 """Reviewing and taking back what was remembered, across the journal and the knowledge tables."""
 
+import logging
 import sqlite3
-from contextlib import suppress
 
 from memory.knowledge.facts import Fact
 from memory.knowledge.lessons import Lesson
@@ -93,9 +93,13 @@ def leave_no_trace(store: Store, *, rebuild: bool = False) -> None:
     import asyncio
 
     def wipe() -> None:
-        if rebuild:
-            with suppress(sqlite3.OperationalError):
+        try:
+            if rebuild:
                 store.db.execute("VACUUM")
+        except sqlite3.OperationalError as error:
+            logging.getLogger(__name__).warning(
+                "%s may keep scraps of erased text (%s). Erase again.", store.db.path, error
+            )
         empty_log(store.db)
 
     # A chat command is still inside its transaction, which ends before the loop's next turn.

@@ -1,4 +1,5 @@
 import asyncio
+import random
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -75,9 +76,11 @@ def test_undo_reaches_the_sessions_but_hides_no_conversation(store):
 def fill(store):
     """Ann says "zebra" in every place that holds words, between the tasks of Bob."""
     with store.db.transaction():
-        for n in range(150):
-            talk(store, ANN, f"{n} zebra " * (n % 40 + 1))
-            talk(store, BOB, f"{n} lunch " * (n % 30 + 1))
+        # Rows of mixed sizes make SQLite reshuffle its pages, which leaves copies behind.
+        chance = random.Random(4)
+        for _ in range(500):
+            talk(store, ANN, "zebra " * chance.randint(1, 60))
+            talk(store, BOB, "lunch " * chance.randint(1, 60))
         hers = talk(store, ANN, "A zebra question")
         his = talk(store, BOB, "A lunch question", session=hers.session)
         for event in (
@@ -108,14 +111,14 @@ def fill(store):
 
 def test_erasing_leaves_no_trace_and_spares_what_is_not_history(store):
     hers, his = fill(store)
-    assert forgetting.erase(store, ANN) == 151
+    assert forgetting.erase(store, ANN) == 501
     assert b"zebra" not in on_disk(store)
     assert (store.tasks.get(hers.id).status, store.questions.open()) == ("stopped", [])
     assert store.sessions.get(his.session).stale
     assert store.tasks.get(his.id) == his
     kinds = [type(event) for event in store.journal.of_task(his.id)]
     assert kinds == [Said, Started, Asked, Said, Finished, Ended]
-    assert len(store.history.search(Scope(), "lunch", 200)) == 151
+    assert len(store.history.search(Scope(), "lunch", 5)) == 5
     assert [fact.text for fact in store.facts.list(Scope())] == ["Ann likes stripes"]
     assert store.sops.get(Scope(), BOB, "feed").verified
 

@@ -1,12 +1,13 @@
 """A conversation from elsewhere, one JSON object a line, loaded into history."""
 
 import json
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
-from bot.commands.command import Caller
+from bot.commands.command import Caller, CommandError
 from memory.recall.history import Turn
 
 _FIELDS = ("id", "session", "time", "speaker", "text")
@@ -21,6 +22,8 @@ class Imported:
 
 
 def import_transcript(caller: Caller, text: str, warn: Callable[[str], None]) -> Imported:
+    if re.match(r"\s*\[\s*\{", text) and text.rstrip().endswith("]"):
+        raise CommandError("That is one JSON array. Give one object a line, as jq -c '.[]' does.")
     turns, bad, added = [], 0, 0
     mask = caller.workspace.vault.mask
     for place, line in enumerate(text.split("\n"), 1):
