@@ -40,7 +40,7 @@ async def scan(
         async with asyncio.timeout(SCAN_SECONDS):
             if url:
                 await current.go(url)
-            await session.settle(current, 0.3 if url else 0, thorough=True)
+            await session.settle(current, 0.3 if url else 0.05, thorough=True)
             if trouble := await _trouble(current, egress):
                 raise BrowserError(trouble)
             news = await session.news(DOWNLOAD_PATIENCE)
@@ -127,6 +127,9 @@ async def _changes(
         texts = [line.lean for line in sorted(after.lines, key=lambda line: line.zone) if line.lean]
         return await asyncio.to_thread(layout.excerpt, moved, texts or ["(No text.)"], 1200, mask)
     notes = [moved] if tab.url != url else []
+    lasting = " ".join(line.lean for line in (*before.lines, *after.lines))
+    brief = [text for text in await (await tab.worlds.top()).call("notices") if text not in lasting]
+    notes += layout.excerpt("Shown for a moment:", brief, 300, mask)
     if after.blocked and not before.blocked:
         return [
             *notes,

@@ -14,6 +14,7 @@ from core.browser.errors import BrowserError, first_line
 from core.browser.logins import Logins
 from core.browser.process import Chromium
 from core.browser.session import Session
+from core.browser.world import javascript
 from core.network.proxy import Egress
 from core.sandbox.place import Place
 
@@ -142,6 +143,7 @@ class Pool:
                 viewport={"width": 1280, "height": 900},
                 locale="en-US",
             )
+            await context.add_init_script(javascript("timers"))
             if root in self._scopes:
                 return await context.close()
             self._scopes[root] = Scope(context, logins, exits.pop_all())

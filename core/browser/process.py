@@ -64,8 +64,7 @@ class Chromium:
 
     async def start(self, seconds: float) -> None:
         try:
-            async with asyncio.timeout(seconds):
-                await self._start()
+            await self._start(seconds)
         except BaseException as error:
             await asyncio.shield(self.stop())
             if isinstance(error, TimeoutError):
@@ -78,7 +77,7 @@ class Chromium:
     async def stop(self) -> None:
         await self._exits.aclose()
 
-    async def _start(self) -> None:
+    async def _start(self, seconds: float) -> None:
         from playwright import async_api as api
 
         starting = asyncio.ensure_future(api.async_playwright().start())
@@ -95,7 +94,8 @@ class Chromium:
             raise BrowserError(f"Chromium was not found{place}. {INSTALL}")
         for self.sandboxed in (True, False):
             try:
-                return await self._launch(playwright, os.path.abspath(program))
+                async with asyncio.timeout(seconds):
+                    return await self._launch(playwright, os.path.abspath(program))
             except api.Error as error:
                 reason = first_line(error)
         raise BrowserError(f"{program} failed to start ({reason}). {INSTALL}")

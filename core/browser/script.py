@@ -5,8 +5,6 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +15,7 @@ from core.browser.errors import BrowserError
 from core.browser.session import Session
 from core.browser.tab import Tab
 from core.browser.targets import adopt
-from core.browser.world import Handle, arguments, unwrap
+from core.browser.world import Handle, arguments, javascript, unwrap
 
 MOST_SCRIPT = 200_000
 MOST_VALUE = 10_000_000
@@ -108,7 +106,8 @@ class Script:
         body = "\n;".join(rows)
         given = f"{{$reach, {_WRAPPED}, {', '.join(USAGE)}}}, args = {json.dumps(self._args)}"
         build = f"({given}) => async () => {{\n{body}\n}}"
-        return f'"use strict";(\n{_host()}\n)({json.dumps(list(USAGE))}, {build})'
+        host = javascript("host")
+        return f'"use strict";(\n{host}\n)({json.dumps(list(USAGE))}, {build})'
 
     def _is_needed(self, name: str, step: int) -> bool:
         later = (s.text for at, s in enumerate(self._statements) if at > step or s.function)
@@ -198,8 +197,3 @@ def _gist(statement: Statement) -> str:
     """A statement's first line, whole, so that a secret in it can still be masked."""
     line = statement.text.partition("\n")[0]
     return f"`{line if len(line) < 200 else line.partition('(')[0] + '(…'}`."
-
-
-@cache
-def _host() -> str:
-    return (files("core.browser") / "host.js").read_text("utf-8")

@@ -82,8 +82,8 @@ class Tab:
         except Error as error:
             if "Download is starting" in error.message:
                 return
-            await self.cdp.send("Page.stopLoading")
             if "Timeout" in error.message:
+                await self.interrupt()
                 raise BrowserError(
                     f"{url} did not answer within {LOAD_SECONDS} seconds. Try again later."
                 ) from None
@@ -114,7 +114,7 @@ class Tab:
             now = time.monotonic()
             if any(self._is_top(request) for request in self._requests):
                 if now - start > LOAD_SECONDS:
-                    await self.cdp.send("Page.stopLoading")
+                    await self.interrupt()
                     return
             elif await self._is_still(quiet, now - max(start, self._loaded_at), thorough):
                 if not any(self._is_top(request) for request in self._requests):
@@ -126,7 +126,9 @@ class Tab:
     async def _is_still(self, quiet: float, waited: float, thorough: bool) -> bool:
         now = time.monotonic()
         fresh = thorough and now - self._loaded_at < 6
-        if waited < quiet or (waited < 5 and any(now - t < 5 for t in self._requests.values())):
+        if waited < min(quiet, 0.05):
+            return False
+        if waited < 5 and any(now - sent < 5 for sent in self._requests.values()):
             return False
         try:
             pulse = await (await self.worlds.top()).call("pulse", thorough)
@@ -134,10 +136,10 @@ class Tab:
             if "crashed" in error.message:
                 raise
             return False
-        if (pulse["parsing"] and waited < 10) or (pulse["unfinished"] and (fresh or waited < 2)):
+        if (pulse["parsing"] and waited < 10) or (pulse["unfinished"] and (fresh or waited < 3)):
             return False
-        stirred = min(pulse["quiet"], now - self._traffic_at) < max(quiet, 0.1 * thorough)
-        return not stirred or waited > (1.5 if thorough else 0.6)
+        still = min(waited, pulse["quiet"], now - self._traffic_at) >= quiet
+        return pulse["inert"] or still or waited > (1.5 if thorough else 0.6)
 
     async def read(self, *, text_only: bool = False, keyword: str = "") -> Reading:
         options = {"textOnly": text_only, "keyword": keyword}
@@ -185,7 +187,8 @@ class Tab:
         with suppress(Error, TimeoutError):
             async with asyncio.timeout(3):
                 if self._requests:
-                    await self.cdp.send("Page.stopLoading")
+                    with suppress(Error):
+                        await self.cdp.send("Page.stopLoading")
                 probe = asyncio.ensure_future(
                     self.cdp.send("Runtime.evaluate", {"expression": "0"})
                 )

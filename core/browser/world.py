@@ -11,7 +11,7 @@ from typing import Any
 from playwright.async_api import CDPSession, Error, Frame, Page
 
 _KIT = "globalThis[Symbol.for('kit')]"
-_PARTS = ("sight", "controls", "read", "rank", "aim", "split", "entry")
+_PARTS = ("sight", "controls", "read", "rank", "aim", "pulse", "split", "entry")
 _PRESSES = {"click", "mousedown", "pointerdown", "dblclick"}
 MOST_LISTENERS = 300
 FRAME_SECONDS = 3
@@ -25,9 +25,12 @@ class Handle:
 
 
 @cache
+def javascript(name: str) -> str:
+    return (files("core.browser") / f"{name}.js").read_text("utf-8")
+
+
 def _kit() -> str:
-    folder = files("core.browser") / "page"
-    source = "\n".join((folder / f"{part}.js").read_text("utf-8") for part in _PARTS)
+    source = "\n".join(javascript(f"page/{part}") for part in _PARTS)
     return f"void ({_KIT} ??= (() => {{'use strict';\n{source}\n}})())"
 
 

@@ -188,8 +188,10 @@ const operations = {
     const active = element.getRootNode().activeElement;
     // Clicking a search box may hand the focus to a larger one that opens over it.
     const handedOn = active && SUITS.type(active) && (!visible(element) || covered(element));
-    if (!holds(element, active) && !handedOn) element.focus();
-    return {};
+    if (handedOn) return {};
+    if (!holds(element, active)) element.focus();
+    if (holds(element, element.getRootNode().activeElement)) return {};
+    return { problem: "did not take the focus, so no key was sent. See what changed" };
   },
   // Date pickers and sliders take no typed text, and what they do take depends on the locale.
   set(field, value) {

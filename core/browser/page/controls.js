@@ -74,22 +74,27 @@ function givenName(element) {
 function nearbyWords(field) {
   const steps = ["previousSibling", "nextSibling"];
   if (/checkbox|radio/.test(field.type)) steps.reverse();
+  // A choice such as "Other" also names the field that follows it.
+  const others = steps[0] === "nextSibling" ? "" : ", [type=radio], [type=checkbox]";
+  const stops = `input:not([type=hidden]${others}), select, textarea, button, h1`;
   const beside = (start, step) => {
     for (let node = start[step]; node; node = node[step]) {
       if (node.matches && !node.checkVisibility()) continue;
       if (node.textContent.length > 1000 || node.control) return null;
-      if (node.matches?.(`${FIELDS}, button, a, h1`) || node.querySelector?.(FIELDS)) return null;
+      if (node.matches?.(`${stops}, a`) || node.querySelector?.(stops)) return null;
       const words = squeeze(wordsIn(node));
-      if (/\p{L}/u.test(words)) return words.length <= (node.matches?.("label") ? 300 : 80) ? words : null;
+      if (!/\p{L}/u.test(words)) continue;
+      const sentence = words.length > 80 || (start !== field && / .* .*\.$/.test(words));
+      return sentence && !node.matches?.("label") ? null : words;
     }
     return "";
   };
-  const wrappers = [...ancestry(field)].slice(0, 4);
+  const wrappers = [...ancestry(field)].slice(0, 4).filter((outer) => !outer.matches("html, body"));
   const alone = (outer) => outer.childElementCount < 6 && outer.querySelectorAll(FIELDS).length === 1;
-  for (const [depth, outer] of wrappers.entries()) {
+  for (const outer of wrappers) {
     const before = beside(outer, steps[0]);
     if (before) return before;
-    const after = wrappers[depth + 1] && alone(wrappers[depth + 1]) && beside(outer, steps[1]);
+    const after = alone(parentOf(outer)) && beside(outer, steps[1]);
     const names = after && (steps[0] === "nextSibling" || outer.nextElementSibling?.matches("label, [class*=label]"));
     if (names) return after;
     if (before === null) break;
@@ -149,7 +154,7 @@ function iconName(element) {
 
 function markupName(element) {
   const icon = element.querySelector("[class]")?.getAttribute("class");
-  const names = [...["name", "id", "class"].map((name) => element.getAttribute(name)), icon];
+  const names = [...["name", "data-value", "id", "class"].map((name) => element.getAttribute(name)), icon];
   return names.map(squeeze).find((name) => name && name.length <= 50) ?? "";
 }
 
@@ -163,6 +168,7 @@ function statesOf(element) {
     pressed: is("pressed") === "true",
     expanded: open === "true",
     collapsed: open === "false",
+    "has a menu": !open && /true|menu/.test(is("haspopup")),
     required: element.required || is("required") === "true",
     "read-only": element.readOnly,
     multiple: element.multiple,

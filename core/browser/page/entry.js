@@ -2,25 +2,6 @@
 
 const seenNodes = new Set();
 let frames = [];
-let changedAt = 0;
-new MutationObserver((changes) => {
-  changedAt = performance.now();
-  for (const { target, oldValue } of changes) if (oldValue === "password") passwords.add(target);
-}).observe(document, { subtree: true, childList: true, characterData: true, attributeOldValue: true });
-
-function looksUnfinished() {
-  if (!document.scripts.length || !document.body) return false;
-  if ([...document.querySelectorAll("[aria-busy=true]")].some(visible)) return true;
-  if (document.getElementsByTagName("*").length > 1500) return false;
-  const text = document.body.innerText.trim();
-  if (/^\W*(loading|please wait|fetching|just a moment)\b.{0,25}$/im.test(text)) return true;
-  if (text.length > 200) return false;
-  const spinners = "[class*=spinner], [class*=skeleton], [class*=loader], [role=progressbar]";
-  if ([...document.querySelectorAll(spinners)].some(visible)) return true;
-  if (document.querySelector("main:empty, #root:empty, #app:empty")) return true;
-  const draws = (element) => element.shadowRoot || element.matches(`${FIELDS}, iframe, frame, canvas, img`);
-  return !text && ![...everyElement()].some(draws);
-}
 
 function look(next, options = {}) {
   references.next = Math.max(references.next, next);
@@ -30,11 +11,8 @@ function look(next, options = {}) {
 }
 
 return {
-  pulse: (thorough) => ({
-    quiet: (performance.now() - changedAt) / 1000,
-    parsing: document.readyState === "loading",
-    unfinished: thorough && looksUnfinished(),
-  }),
+  pulse,
+  notices: () => notices.splice(0),
   read(next, options) {
     const source = sourceText();
     if (source !== null) return { title: document.title, source, next };

@@ -1,0 +1,48 @@
+// Signs that the page is still changing, and the notices that it showed only for a moment.
+
+const NOTICES = "[role=alert], [role=status], [aria-live], [class*=toast], [class*=snackbar]";
+const WAITING = /^\W*(loading|please wait|fetching|just a moment|(saving|searching|processing)(?=\.\.|…)).{0,25}$/im;
+const notices = [];
+let [changedAt, textChangedAt, touchedAt] = [0, 0, 0];
+
+for (const type of ["pointerdown", "keydown"]) {
+  addEventListener(type, () => (touchedAt = performance.now()), true);
+}
+
+new MutationObserver((changes) => {
+  changedAt = performance.now();
+  for (const { type, target, oldValue } of changes) {
+    if (oldValue === "password") passwords.add(target);
+    if (type !== "attributes") textChangedAt = changedAt;
+  }
+  for (const { target, addedNodes } of changes.slice(0, 20)) {
+    const notice = addedNodes[0]?.closest?.(NOTICES) ?? target.closest?.(NOTICES);
+    const text = notice && notice.textContent.length < 500 && visible(notice) && squeeze(notice.innerText);
+    if (text && !notices.includes(text) && notices.push(text) > 3) notices.shift();
+  }
+}).observe(document, { subtree: true, childList: true, characterData: true, attributeOldValue: true });
+
+function looksUnfinished() {
+  if (!document.body) return false;
+  if ([...document.querySelectorAll("[aria-busy=true]")].some(visible)) return true;
+  if (document.getElementsByTagName("*").length > 1500) return false;
+  const text = document.body.innerText.trim();
+  if (WAITING.test(text)) return true;
+  // Once input has had a visible effect, a timer is more likely to take it away than to add to it.
+  const awaited = touchedAt ? textChangedAt < touchedAt : text.length < 1000;
+  if (awaited && !dispatchEvent(new Event("timerspending", { cancelable: true }))) return true;
+  if (text.length > 200) return false;
+  const spinners = "[class*=spinner]:empty, [class*=skeleton], [class*=loader], [role=progressbar]";
+  return [...document.querySelectorAll(spinners)].some(visible);
+}
+
+function pulse(thorough) {
+  const lively = "script, iframe, frame, meta[http-equiv=refresh i], [onload], [onclick], [onsubmit]";
+  const inert = !changedAt && !document.querySelector(lively);
+  return {
+    inert,
+    parsing: document.readyState === "loading",
+    quiet: (performance.now() - changedAt) / 1000,
+    unfinished: thorough && !inert && looksUnfinished(),
+  };
+}

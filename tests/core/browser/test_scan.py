@@ -1,0 +1,211 @@
+import asyncio
+import re
+
+import pytest
+from aiohttp import web
+
+from core.browser.browser import BrowserError
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+PROSE = "The harbour lay quiet that morning, and the boats knocked softly against the quay. "
+
+
+def unnumbered(scan):
+    return re.sub(r"\[\d+(: | )", "[", scan)
+
+
+async def test_the_article_comes_before_a_long_menu_which_folds(agent):
+    menu = "".join(f"<li><a href=/s/{n}>Section {n}</a>" for n in range(300))
+    scan = await agent.open(
+        f"""<title>News</title><div class=site-menu><ul>{menu}</ul></div><header><input aria-label=Find></header>
+        <div><h1>Quiet harbour</h1><p>{PROSE * 5}<a href=/boats?size=2>Boats</a><p>{PROSE * 9}
+        <table><tr><th>Boat<th>Note<th>Price<tr><td>Gull<td><td><s>$12</s> $9</table>
+        <pre>def f():\n    return 1</pre><ol start=3><li>Cast off</ol></div>"""
+    )
+    assert scan.startswith("Title: News\nURL: http://")
+    assert scan.split("\n\n")[1].startswith("# Quiet harbour")
+    for part in (
+        "[Boats](/boats?size=2)",
+        "| Boat | Note | Price |\n| Gull | | ~~$12~~ $9 |",
+        "def f():\n    return 1\n3. Cast off",
+        "[text: Find]",
+        "292 more like these",
+    ):
+        assert part in unnumbered(scan)
+    assert "Section 200" not in scan
+    assert "Section 200" in await agent.scan(page=2)
+    assert "[" not in await agent.scan(text_only=True)
+
+
+async def test_a_long_table_folds_so_that_what_follows_it_is_seen(agent):
+    rows = "".join(f"<tr><td>Order {n}<td>Paid in full" for n in range(2000))
+    scan = await agent.open(f"<table>{rows}</table><p>Total: 2000 <button>Next</button>")
+    assert len(scan) <= 10_000
+    assert "| Order 0 | Paid in full |" in scan
+    assert "Total: 2000 [button: Next]" in unnumbered(scan)
+    assert "| Order 1777 |" in await agent.scan(keyword="order 1777")
+
+
+async def test_fields_show_label_value_options_and_state(agent):
+    countries = "".join(f"<option>Land {n}" for n in range(100))
+    scan = await agent.open(
+        f"""<label>Name <input value=Ada required></label>
+        <label for=p>Password</label><input id=p type=password value=hunter2>
+        <div><span>Phone</span> <input> - <input></div>
+        <p><input type=checkbox checked> Remember me</p>
+        <label><input type=radio style="display:none">Express</label>
+        <select aria-label=Size><option>S<option selected>M</select>
+        <select aria-label=Country>{countries}</select>
+        <button disabled aria-label=Save><svg></svg></button>
+        <div contenteditable aria-label=Notes>Dear all</div>
+        <span id=more>Show more</span><script>more.addEventListener('click', () => {{}})</script>
+        <a href=#later>Check in</a><div id=later hidden><input placeholder=Surname></div>"""
+    )
+    for part in (
+        '[text: Name = "Ada", required]',
+        "[password: Password = (filled)]",
+        "[text: Phone] - [text: Phone (part 2)]",
+        "[checkbox: Remember me, checked]",
+        "[radio: Express]",
+        '[select: Size = "M"; options: S | M]',
+        "100 options: Land 0",
+        "[button: Save, disabled]",
+        "[editor: Notes] Dear all",
+        "[clickable: Show more]",
+        "[Check in; opens fields: Surname]",
+    ):
+        assert part in unnumbered(scan)
+    assert scan.count("Remember me") == 1
+    assert "Land 57" in await agent.scan(keyword="land 57")
+    shown = await agent.run("p.type = 'text'")
+    assert "hunter2" not in scan + shown.changes + await agent.scan()
+
+
+async def test_hidden_and_covered_things_are_dropped(agent):
+    scan = await agent.open(
+        """<p style="display:none">gone1<p style="visibility:hidden">gone2 <b style="visibility:visible">kept1</b>
+        <p style="opacity:0">gone3<p style="position:absolute;left:-9999px">gone4
+        <div style="height:0;overflow:hidden">gone5</div><p style="font-size:0">gone6
+        <p style="position:absolute;clip:rect(0,0,0,0)">gone7</p>
+        <details><summary>kept2</summary>gone8</details><input type=hidden value=gone9>
+        <div style="position:relative"><p>gone10 <button>gone11</button></p>
+          <div style="position:absolute;inset:0;background:white">kept3</div></div>
+        <div style="height:40px;overflow:auto"><p style="margin-top:60px">kept4</div><p>kept5</p>
+        <div style="position:fixed;inset:0;z-index:-1;background:#eee"></div>
+        <p style="margin-top:3000px;opacity:0;transition:opacity 1s">kept6"""
+    )
+    assert "gone" not in scan
+    assert sorted(re.findall(r"kept(\d)", scan)) == list("123456")
+
+
+@pytest.mark.parametrize(
+    "dialog",
+    [
+        "<dialog id=d>We use cookies <button onclick=d.close()>Agree</button></dialog>"
+        "<script>d.showModal()</script>",
+        """<div id=d><div style="position:fixed;inset:0;background:#0008"></div>
+        <div style="position:fixed;bottom:0;background:white">We use cookies
+        <button onclick=d.remove()>Agree</button></div></div>""",
+    ],
+)
+async def test_a_dialog_is_shown_in_place_of_what_it_covers(agent, dialog):
+    scan = await agent.open(f"<h1>Shop</h1><p style='margin-top:2000px'>Far below</p>{dialog}")
+    assert "A dialog covers the page" in scan
+    assert "We use cookies [button: Agree]" in unnumbered(scan)
+    assert "Shop" not in scan
+    assert "Far below" not in scan
+    assert "# Shop" in (await agent.run("click('Agree')")).changes
+
+
+async def test_a_page_that_renders_late_is_waited_for(agent, site):
+    async def slow(request):
+        await asyncio.sleep(0.4)
+        return web.Response(text="Three orders")
+
+    load = f"async () => app.textContent = await (await fetch('{site.route(slow)}')).text()"
+    scan = await agent.open(
+        f"<h1>Orders</h1><div id=app></div><script>setTimeout({load}, 700)</script>"
+    )
+    assert "Three orders" in scan
+
+
+async def test_json_text_and_downloads_are_read(agent, site):
+    json = site.serve('{\n  "city": "Århus",\n  "id": 12345678901234567890\n}', "application/json")
+    assert '{"city": "Århus","id": 12345678901234567890}' in await agent.scan(url=json)
+    assert "naïve <b>\n  text" in await agent.scan(
+        url=site.serve("naïve <b>\n  text", "text/plain")
+    )
+    attached = 'attachment; filename="sales.csv"'
+    scan = await agent.scan(url=site.serve("a,b\n1,2", "text/csv", Content_Disposition=attached))
+    assert "Downloaded sales.csv" in scan
+    assert "a,b\n1,2" in scan
+    scan = await agent.scan(url=site.serve(b"%PDF-1.4\n", "application/pdf", path="/paper.pdf"))
+    assert "file_read" in scan
+    assert (agent.folder / "paper.pdf").read_bytes() == b"%PDF-1.4\n"
+
+
+async def test_an_error_status_is_said(agent, site):
+    scan = await agent.scan(url=site.serve("<h1>No such order", status=404))
+    assert "(status 404)" in scan
+    assert "No such order" in scan
+
+
+@pytest.mark.parametrize(
+    "url", ["file:///etc/hostname", "chrome://version", "view-source:http://a", "data:,a", "/tmp/a"]
+)
+async def test_only_http_is_opened(agent, url):
+    with pytest.raises(BrowserError, match="only whole http and https"):
+        await agent.scan(url=url)
+
+
+async def test_no_redirect_or_script_reaches_a_file(agent, site, tmp_path):
+    file = (tmp_path / "private.txt").as_uri()
+    with pytest.raises(BrowserError, match="other than http"):
+        await agent.scan(url=site.serve("", status=302, Location=file))
+    await agent.open(f"<a href='{file}'>Open</a>")
+    await agent.run("await click('Open'); location.href = args[0]", args=[file])
+    assert (await agent.run("location.protocol")).value == "http:"
+    with pytest.raises(BrowserError, match="only whole http"):
+        await agent.run("goto(args[0])", args=[file])
+
+
+async def test_nothing_reaches_a_server_that_the_policy_refuses(agent, site, private_site):
+    inside = private_site.serve("secret")
+    for url in (
+        inside,
+        inside.replace("http:", "https:"),
+        site.serve("", status=302, Location=inside),
+    ):
+        with pytest.raises(BrowserError, match=r"Worktop refused .* WORKTOP_"):
+            await agent.scan(url=url)
+
+    packets = []
+
+    class Listener(asyncio.DatagramProtocol):
+        def datagram_received(self, data, address):
+            packets.append(data)
+
+    loop = asyncio.get_running_loop()
+    udp, _ = await loop.create_datagram_endpoint(Listener, local_addr=("127.0.0.1", 0))
+    work = f"oninstall = (e) => e.waitUntil(fetch('{inside}').catch(() => {{}}))"
+    await agent.open(f"<img src={inside}><iframe src={inside}></iframe>")
+    await agent.run(
+        """const [url, worker, stun] = args;
+        await fetch(url, {mode: 'no-cors'}).catch(() => {});
+        await new Promise((done) => new WebSocket(url.replace('http', 'ws')).onclose = done);
+        await navigator.serviceWorker.register(worker);
+        await navigator.serviceWorker.ready;
+        const call = new RTCPeerConnection({iceServers: [{urls: stun}]});
+        call.createDataChannel('');
+        await call.setLocalDescription();
+        for (let n = 0; n < 20 && call.iceGatheringState !== 'complete'; n++) await wait(20);""",
+        args=[
+            inside,
+            site.serve(work, "text/javascript"),
+            f"stun:127.0.0.1:{udp.get_extra_info('sockname')[1]}",
+        ],
+    )
+    udp.close()
+    assert private_site.visits == []
+    assert packets == []
