@@ -30,7 +30,8 @@ _ERASURE = (
         ) FROM events said WHERE {_SPOKE} AND json_extract(data, '$.in_result'))""",
     f"""UPDATE events SET data = json_set(data, '$.typed', '', '$.shown', :gap,
         '$.images', json('[]')) WHERE {_SPOKE}""",
-    """UPDATE tasks SET title = '', requester_name = '', lessons_left = 0, forgotten = TRUE,
+    """UPDATE tasks SET title = '', requester_name = '', replay = '', lessons_left = 0,
+        forgotten = TRUE,
         status = iif(status IN ('queued', 'running', 'parked'), 'stopped', status)
         WHERE requester = :person""",
     f"UPDATE questions SET text = '', candidates = '[]', closed = TRUE WHERE task IN {_THEIRS}",
