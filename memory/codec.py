@@ -2,10 +2,12 @@
 
 import json
 from dataclasses import is_dataclass
-from functools import cache
 from typing import Any, TypeVar
 
+from pydantic import TypeAdapter
+
 T = TypeVar("T")
+_adapters: dict[type, TypeAdapter[Any]] = {}
 
 
 def storable(text: str) -> str:
@@ -20,7 +22,9 @@ def encode(value: object) -> str:
 
 
 def decode(kind: type[T], text: str) -> T:
-    value: T = _adapter(kind).validate_python(json.loads(text))
+    if kind not in _adapters:
+        _adapters[kind] = TypeAdapter(kind)
+    value: T = _adapters[kind].validate_python(json.loads(text))
     return value
 
 
@@ -28,10 +32,3 @@ def _fields(value: object) -> dict[str, Any]:
     if not is_dataclass(value):
         raise TypeError(f"cannot store a {type(value).__name__}")
     return vars(value)
-
-
-@cache
-def _adapter(kind: type) -> Any:
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(kind)

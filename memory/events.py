@@ -93,7 +93,7 @@ class Replied:
     blocks: tuple[Block, ...]
     stop_reason: str
     model: str = ""
-    usage: Usage = Usage()  # noqa: RUF009 (frozen)
+    usage: Usage = Usage()
     weight: int = 0
     """The estimated tokens of the request that it answers."""
     at: float = 0
@@ -112,8 +112,8 @@ class Replied:
         """Whether it enters the view. Nothing in an unusable reply ever runs."""
         if self.stop_reason == "max_tokens":
             return bool(self.text.strip()) and not self.calls
-        sound = self.stop_reason in ("end_turn", "tool_use", "stop_sequence", "pause_turn")
-        return sound and bool(self.text.strip() or self.calls)
+        broken = ("refusal", "schema_enforcement_failed", "model_context_window_exceeded")
+        return self.stop_reason not in broken and bool(self.text.strip() or self.calls)
 
 
 @dataclass(frozen=True)
@@ -134,9 +134,8 @@ class Finished:
     images: tuple[Image, ...] = ()
     outside: bool = False
     """The step read the web or an outside tool."""
-    sop: int = 0
-    """The id of the SOP that it read or replayed."""
-    version: int = 0
+    sop: str = ""
+    """The SOP that it read or replayed."""
 
 
 @dataclass(frozen=True)

@@ -41,13 +41,10 @@ class Journal:
         task: int | None = self._db.value(sql, [session])
         return task
 
-    def tasks_that_saw(self, text: str, scopes: Iterable[str] | None = None) -> list[int]:
-        """The tasks in which this text appeared, in the named scopes or in all."""
-        sql = """
-            SELECT DISTINCT task, scope FROM events JOIN sessions ON sessions.id = session
-            WHERE instr(data, ?)"""
-        rows = self._db.rows(sql, [encode(text)[1:-1]])
-        return [row["task"] for row in rows if scopes is None or row["scope"] in scopes]
+    def first_step_time(self, task: int) -> float | None:
+        sql = "SELECT time FROM events WHERE task = ? AND kind = 'Started' ORDER BY id LIMIT 1"
+        first: float | None = self._db.value(sql, [task])
+        return first
 
 
 def _events(rows: Iterable[sqlite3.Row]) -> list[Event]:

@@ -3,6 +3,7 @@
 import json
 import time
 from dataclasses import dataclass
+from typing import Literal
 
 from memory.database import Database
 from memory.events import Role
@@ -22,12 +23,15 @@ class Inbox:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def add(self, key: str, conversation: str, sender: str, sent: float, payload: str) -> bool:
+    def add(
+        self, key: str, conversation: str, payload: str, *, sender: str, message: str, sent: float
+    ) -> bool:
         """False if this key has been seen before."""
         sql = """
-            INSERT OR IGNORE INTO inbox (key, conversation, sender, sent, received, payload)
-            VALUES (?, ?, ?, ?, ?, ?)"""
-        values = [key, conversation, sender, sent, time.time(), payload]
+            INSERT OR IGNORE INTO inbox
+                (key, conversation, sender, message, sent, received, payload)
+            VALUES (?, ?, ?, ?, ?, ?, ?)"""
+        values = [key, conversation, sender, message, sent, time.time(), payload]
         return self._db.execute(sql, values).rowcount > 0
 
     def new(self, conversation: str) -> list[Letter]:
@@ -55,14 +59,22 @@ class Inbox:
         sql = "SELECT 1 FROM inbox WHERE conversation = ? LIMIT 1"
         return self._db.row(sql, [conversation]) is not None
 
+    def original_of(self, edit: int) -> Literal["missing", "ignored", "heard"]:
+        """What became of the earlier versions of an edited message."""
+        sql = """
+            SELECT max(a.task IS NOT NULL) FROM inbox a JOIN inbox b USING (conversation, message)
+            WHERE b.id = ? AND a.id < b.id"""
+        heard = self._db.value(sql, [edit])
+        return "missing" if heard is None else "heard" if heard else "ignored"
+
     def active_since(self, since: float) -> dict[str, float]:
         """When the last message was sent, for each conversation with one since then."""
         sql = "SELECT conversation, max(sent) FROM inbox WHERE sent > ? GROUP BY conversation"
         return {row[0]: row[1] for row in self._db.rows(sql, [since])}
 
     def backlog(self, sender: str) -> int:
-        """How many of this person's messages no task has heard yet."""
-        sql = "SELECT count(*) FROM inbox WHERE payload IS NOT NULL AND sender = ?"
+        """How many of this person's messages wait for a task to hear them."""
+        sql = "SELECT count(task) FROM inbox WHERE payload IS NOT NULL AND sender = ?"
         return int(self._db.value(sql, [sender]))
 
     def _letters(self, condition: str, value: object) -> list[Letter]:

@@ -3,6 +3,7 @@
 import json
 import time
 from dataclasses import dataclass
+from typing import Any
 
 from memory.database import Database
 from memory.events import Asked
@@ -46,8 +47,10 @@ class Questions:
                 coalesce((SELECT sent FROM outbox WHERE question = questions.id), '[]') AS messages
             FROM questions JOIN tasks ON tasks.id = task JOIN sessions ON sessions.id = session
             WHERE NOT questions.closed ORDER BY +questions.id DESC"""
-        lists = ("candidates", "messages")
-        return [
-            Question(**dict(row) | {name: tuple(json.loads(row[name])) for name in lists})
-            for row in self._db.rows(sql)
-        ]
+        return [_question(dict(row)) for row in self._db.rows(sql)]
+
+
+def _question(row: dict[str, Any]) -> Question:
+    for name in ("candidates", "messages"):
+        row[name] = tuple(json.loads(row[name]))
+    return Question(**row)

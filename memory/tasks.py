@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from memory.codec import encode
 from memory.database import Database
 from memory.events import Ending
+from memory.scope import SHARED
 
 Status = Literal["queued", "running", "parked"] | Ending
-Veil = Literal["none", "steps", "all"]
-"""What of a task may no longer be shown to the model, since it held something withdrawn."""
 
 _OPEN = "status IN ('queued', 'running', 'parked')"
 
@@ -26,13 +26,20 @@ class TaskRow:
     """Where its answer goes, in the bot's own encoding."""
     message: str
     """The platform's id of the request."""
+    replay: str
+    """The SOP and arguments that it runs with no model, in the bot's own encoding."""
     status: Status
     progress: str
     """The platform's id of its progress message."""
     crashes: int
+    """Restarts in a row with no successful step between them."""
+    steps_at_crash: int
     lessons_left: int
     """How many more times its learning call may start."""
-    veil: Veil
+    veiled: int
+    """How many of its events came before a withdrawal. Of these, only people's words return."""
+    forgotten: bool
+    """It held something that was forgotten, so later tasks see nothing of it."""
     seconds: float
     """Time spent working, without the waits for people."""
     created: float
@@ -52,6 +59,7 @@ class Tasks:
         title: str = "",
         address: str = "",
         message: str = "",
+        replay: str = "",
     ) -> TaskRow:
         task = self._db.insert(
             "tasks",
@@ -61,6 +69,7 @@ class Tasks:
             title=title,
             address=address,
             message=message,
+            replay=replay,
             created=time.time(),
         )
         return self.get(task)
@@ -79,10 +88,6 @@ class Tasks:
     def open(self) -> list[TaskRow]:
         return self._where(f"{_OPEN} ORDER BY +id")
 
-    def open_in(self, conversation: str) -> list[TaskRow]:
-        sessions = "SELECT id FROM sessions WHERE conversation = ?"
-        return self._where(f"session IN ({sessions}) AND {_OPEN} ORDER BY id", conversation)
-
     def next_in(self, session: int) -> TaskRow | None:
         """The task to work on: one that a crash interrupted, or else the oldest queued."""
         runnable = "session = ? AND status IN ('running', 'queued') ORDER BY status DESC, id"
@@ -92,19 +97,31 @@ class Tasks:
         """The tasks that have begun, newest first."""
         return self._where("session = ? AND started ORDER BY id DESC LIMIT ?", session, limit)
 
-    def begun_by(self, conversation: str, message: str) -> TaskRow | None:
-        sessions = "SELECT id FROM sessions WHERE conversation = ?"
-        found = self._where(f"message = ? AND session IN ({sessions})", message, conversation)
-        return next(iter(found), None)
-
     def to_learn_from(self) -> list[TaskRow]:
         return self._where("lessons_left > 0 ORDER BY +id")
 
-    def veil(self, tasks: Iterable[int], veil: Veil) -> None:
-        """Take these tasks, or their steps, out of their sessions' views."""
-        for task in map(self.get, tasks):
-            self.update(task.id, veil="all" if task.veil == "all" else veil)
-            self._db.update("sessions", task.session, stale=True)
+    def withdraw(self, text: str, scope: str, *, forget: bool = False) -> list[int]:
+        """Force a compaction without this text in every session that saw it, and name the tasks.
+
+        `scope` is the one that held the entry. To `forget` also hides the conversation about it.
+        """
+        sql = """
+            SELECT task, session, max(kind NOT IN ('Framed', 'Noted')) AS discussed
+            FROM events JOIN sessions ON sessions.id = session
+            WHERE (scope = :scope OR :scope = :shared AND reads_shared) AND instr(data, :text)
+            GROUP BY task"""
+        veil = """
+            UPDATE tasks SET forgotten = forgotten OR ?,
+                veiled = (SELECT count(*) FROM events WHERE task = tasks.id AND kind != 'Framed')
+            WHERE id = ?"""
+        with self._db.transaction():
+            rows = self._db.rows(
+                sql, {"scope": scope, "shared": SHARED, "text": encode(text)[1:-1]}
+            )
+            for task, session, discussed in rows:
+                self._db.execute(veil, [forget and discussed, task])
+                self._db.update("sessions", session, stale=True)
+        return [row["task"] for row in rows]
 
     def _where(self, condition: str, *parameters: object) -> list[TaskRow]:
         rows = self._db.rows(f"SELECT * FROM tasks WHERE {condition}", parameters)

@@ -51,6 +51,8 @@ class Adapter(Protocol[Part]):
     """`Part` is the platform's own form of one message's text."""
 
     platform: str
+    threads: bool
+    """Each session is a thread, so whatever is written in it is a direct reply."""
 
     async def listen(self, intake: Intake) -> None:
         """Receive until cancelled, through outages. Raises UnreachableError on a bad token."""
@@ -83,5 +85,7 @@ class Adapter(Protocol[Part]):
         TryLaterError, UnreachableError, or PlatformError where this content can never be sent.
         """
 
-    async def signal(self, to: Address, activity: Activity) -> None:
-        """Show typing or a status. Repeated every few seconds while working. Never raises."""
+    async def signal(self, to: Address, activity: Activity) -> bool:
+        """Show typing or a status, and tell if it shows. Repeated while working. Never raises."""
+
+    async def close(self) -> None: ...

@@ -16,7 +16,9 @@ def prompt(name: str) -> str:
 def sections(name: str) -> dict[str, str]:
     """A file's text under each of its `## ` headings, as one paragraph."""
     _, *parts = re.split(r"^## (.+)$", prompt(name), flags=re.MULTILINE)
-    return {head: " ".join(text.split()) for head, text in zip(parts[::2], parts[1::2], strict=True)}
+    return {
+        head: " ".join(text.split()) for head, text in zip(parts[::2], parts[1::2], strict=True)
+    }
 
 
 def note(name: str, /, **values: object) -> str:

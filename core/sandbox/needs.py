@@ -55,7 +55,7 @@ def needs(place: Place, script: Script) -> Needs:
             if _CODE.search(file.name) or code.startswith("#!"):
                 helpers[file] = code
                 ahead.append((code, file.suffix == ".py", file.parent))
-    packages = {name for name, offered in _installed(place) if offered & used}
+    packages = {name for name, offered in installed(place) if offered & used}
     named = {_name(place, file): code for file, code in helpers.items()}
     return Needs(tuple(sorted(packages)), dict(sorted(named.items())))
 
@@ -113,7 +113,7 @@ def _candidates(
                         folders.append(path)
 
 
-def _installed(place: Place) -> Iterator[tuple[str, set[str]]]:
+def installed(place: Place) -> Iterator[tuple[str, set[str]]]:
     """Each distribution in the scope's site, with the modules and `bin/` commands that it has."""
     site = PurePosixPath(kit.site(place))
     for entry in _entries(place, site):

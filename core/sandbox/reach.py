@@ -71,7 +71,7 @@ def make_folder(place: Place, path: str = ".") -> PurePosixPath:
         return folder
 
 
-def write_file(place: Place, path: str, data: bytes) -> PurePosixPath:
+def write_file(place: Place, path: str, data: bytes, executable: bool = False) -> PurePosixPath:
     """Replace or create a file in one step, keeping its permissions."""
     file = resolve(place, path)
     if any(file == mount.inside for mount in place.mounts if mount.writable):
@@ -82,6 +82,8 @@ def write_file(place: Place, path: str, data: bytes) -> PurePosixPath:
             if not mode & stat.S_IWUSR:
                 raise OSError(errno.EACCES, "The file is marked read-only")
             os.fchmod(draft[1], mode & 0o777)
+        if executable:
+            os.fchmod(draft[1], 0o755)
         os.replace(draft[0], file.name, src_dir_fd=folder, dst_dir_fd=folder)
     return file
 

@@ -93,6 +93,20 @@ class Lessons:
                 Facts(self._db).check_room(scope, lesson.teacher)
             return lesson
 
+    def sops_taught_by(self, task: int) -> list[str]:
+        sql = """SELECT DISTINCT name FROM sops JOIN sop_versions ON sop = sops.id
+            WHERE lesson IN (SELECT id FROM lessons WHERE task = ?)"""
+        return [row["name"] for row in self._db.rows(sql, [task])]
+
+    def withdraw_sops(self, task: int) -> list[str]:
+        """Drop the SOP versions that a task taught, since it was wrong, and name those SOPs."""
+        with self._db.transaction():
+            names = self.sops_taught_by(task)
+            sql = "DELETE FROM sop_versions WHERE lesson IN (SELECT id FROM lessons WHERE task = ?)"
+            self._db.execute(sql, [task])
+            self._db.execute("DELETE FROM sops WHERE id NOT IN (SELECT sop FROM sop_versions)")
+        return names
+
     def keep(self, scope: Scope, lesson_id: int) -> Lesson:
         """End the trial of the lesson's SOP versions."""
         with self._db.transaction():

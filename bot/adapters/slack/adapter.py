@@ -23,6 +23,7 @@ STATUSES = {"working": "processing", "waiting": "suspended", "idle": "active"}
 
 class SlackAdapter:
     platform = PLATFORM
+    threads = True
 
     def __init__(
         self, bot_token: str, app_token: str, api_url: str, commands: Mapping[str, str]
@@ -67,7 +68,11 @@ class SlackAdapter:
             return await outgoing.answer_privately(self._api, team, to, content, buttons, replaces)
         return await outgoing.post(team, to, outgoing.forms(content, buttons), replaces)
 
-    async def signal(self, to: Address, activity: Activity) -> None:
+    async def signal(self, to: Address, activity: Activity) -> bool:
+        await self._set_status(to, activity)
+        return self._statuses.get(to) == activity
+
+    async def _set_status(self, to: Address, activity: Activity) -> None:
         paused = time.monotonic() < self._no_status_until.get(to.workspace, 0)
         # A status that is showing must be taken down, even during a pause.
         must_end = self._statuses.get(to) == "working"

@@ -32,6 +32,7 @@ TYPING_SECONDS = 2
 
 class TelegramAdapter:
     platform = PLATFORM
+    threads = False
 
     def __init__(self, token: str, api_url: str, commands: Mapping[str, str]) -> None:
         self._client = Client(token, api_url)
@@ -88,11 +89,13 @@ class TelegramAdapter:
                 # The old chat's message ids mean other messages in the new one.
                 return await self._send(moved, content, buttons, "", "")
 
-    async def signal(self, to: Address, activity: Activity) -> None:
+    async def signal(self, to: Address, activity: Activity) -> bool:
         if activity == "working":
             with suppress(Exception):
                 async with asyncio.timeout(TYPING_SECONDS):
                     await self._client.send_chat_action(to.chat, "typing", _number(to.thread))
+                    return True
+        return False
 
     async def _send(
         self,

@@ -21,17 +21,19 @@ CREATE TABLE tasks (
     title TEXT NOT NULL,
     address TEXT NOT NULL,
     message TEXT NOT NULL,
+    replay TEXT NOT NULL,
     status TEXT NOT NULL DEFAULT 'queued',
     progress TEXT NOT NULL DEFAULT '',
     crashes INTEGER NOT NULL DEFAULT 0,
+    steps_at_crash INTEGER NOT NULL DEFAULT 0,
     lessons_left INTEGER NOT NULL DEFAULT 0,
-    veil TEXT NOT NULL DEFAULT 'none',
+    veiled INTEGER NOT NULL DEFAULT 0,
+    forgotten INTEGER NOT NULL DEFAULT 0,
     seconds REAL NOT NULL DEFAULT 0,
     created REAL NOT NULL,
     started REAL NOT NULL DEFAULT 0
 );
 CREATE INDEX tasks_by_session ON tasks (session);
-CREATE INDEX tasks_by_message ON tasks (message);
 CREATE INDEX tasks_open ON tasks (status) WHERE status IN ('queued', 'running', 'parked');
 CREATE INDEX tasks_to_learn_from ON tasks (lessons_left) WHERE lessons_left > 0;
 
@@ -53,6 +55,7 @@ CREATE TABLE inbox (
     key TEXT NOT NULL UNIQUE,
     conversation TEXT NOT NULL,
     sender TEXT NOT NULL,
+    message TEXT NOT NULL,
     sent REAL NOT NULL,
     received REAL NOT NULL,
     task INTEGER REFERENCES tasks,

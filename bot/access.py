@@ -1,0 +1,52 @@
+"""The one check for messages, commands and buttons. It denies by default."""
+
+import re
+import secrets
+from collections.abc import Collection
+from typing import Literal
+
+from bot.messages import Person
+from bot.workspaces import TERMINAL
+from memory.installation import Installation
+
+Standing = Literal["owner", "user", "stranger"]
+EVERY_MEMBER = "slack:*"
+_ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
+
+
+class Access:
+    def __init__(
+        self, installation: Installation, owners: Collection[str], users: Collection[str]
+    ) -> None:
+        self._installation = installation
+        self.configured = dict.fromkeys(users, False) | dict.fromkeys(owners, True)
+        """The people named in the settings, and whether each is an owner."""
+        self._code = ""
+
+    def people(self) -> dict[str, bool]:
+        admitted = self._installation.people()
+        return admitted | {
+            p: owner or admitted.get(p, False) for p, owner in self.configured.items()
+        }
+
+    def standing(self, person: Person) -> Standing:
+        people = self.people()
+        if person.id.startswith(f"{TERMINAL}:") or people.get(person.id):
+            return "owner"
+        member = person.full_member and person.id.startswith("slack:") and EVERY_MEMBER in people
+        return "user" if person.id in people or member else "stranger"
+
+    def pairing_code(self) -> str | None:
+        """A new one-time code that makes its sender an owner, unless there is one already."""
+        if any(self.people().values()):
+            return None
+        self._code = "".join(secrets.choice(_ALPHABET) for _ in range(10))
+        return self._code
+
+    def pair(self, person: Person, text: str) -> bool:
+        word = re.sub(r"^[/!]?(pair|start)\s+|[\s`*]", "", text.strip(), flags=re.IGNORECASE)
+        if not self._code or not secrets.compare_digest(word.upper().encode(), self._code.encode()):
+            return False
+        self._installation.admit(person.id, owner=True)
+        self._code = ""
+        return True

@@ -1,0 +1,57 @@
+"""The `worktop` command. Each subcommand is imported only when it runs, to start quickly."""
+
+import sqlite3
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+_COMMANDS = {
+    "run": "bot.cli.run",
+    "chat": "bot.cli.chat",
+    "ask": "bot.cli.chat",
+    "sops": "bot.cli.sops",
+    "memory": "bot.cli.memory",
+    "secrets": "bot.cli.secrets",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        module = _COMMANDS.get(cmd_name)
+        return getattr(import_module(module), cmd_name) if module else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from bot.commands.command import CommandError
+        from bot.config import SettingsError
+        from memory.database import NewerDatabaseError
+        from memory.knowledge.changes import KnowledgeError
+
+        try:
+            return super().invoke(ctx)
+        except (CommandError, KnowledgeError, NewerDatabaseError, SettingsError) as error:
+            click.echo(str(error), err=True)
+            sys.exit(2 if isinstance(error, SettingsError) else 1)
+        except sqlite3.DatabaseError as error:
+            remedy = "Check the disk's free space, or restore the file from a backup."
+            click.echo(f"A database in Worktop's home cannot be used: {error}. {remedy}", err=True)
+            sys.exit(1)
+
+
+@click.group(
+    cls=_Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="worktop")
+@click.pass_context
+def main(context: click.Context) -> None:
+    """A self-hosted agent for Slack, Telegram and the terminal. Bare, it does what `run` does."""
+    if context.invoked_subcommand is None:
+        from bot.cli.run import run
+
+        context.invoke(run)

@@ -1,0 +1,37 @@
+"""What the commands of the command line share."""
+
+import click
+
+from bot.commands.command import Caller, CommandError
+from bot.config import Settings, load_settings
+from bot.messages import Person
+from bot.workspaces import TERMINAL, Workspaces
+from memory.installation import Installation
+from memory.scope import SHARED, Scope
+
+YOU = Person("terminal:local")
+"""Whoever runs the command line can read the settings, and so is an owner."""
+
+workspace_option = click.option(
+    "--workspace", default=TERMINAL, metavar="NAME", help="Such as slack-T01 or telegram-1001."
+)
+scope_option = click.option(
+    "--scope", default=SHARED, metavar="NAME", help="A private scope: a Slack channel's or DM's id."
+)
+
+
+def local_caller(workspace: str, scope: str = SHARED, settings: Settings | None = None) -> Caller:
+    """The person at the terminal, as the caller of a command in the named workspace."""
+    settings = settings or load_settings()
+    workspaces = Workspaces(settings.home, settings.tokens())
+    name = workspace.replace(":", "-", 1)
+    if name not in (known := sorted({TERMINAL, *workspaces.names()})):
+        raise CommandError(f"There is no workspace {workspace}. There are: {', '.join(known)}.")
+    installation = Installation(settings.home / "installation.db")
+    return Caller(
+        workspaces.named(name),
+        Scope(scope),
+        YOU,
+        owner=True,
+        audit=lambda action: installation.audit(name, YOU.id, action),
+    )

@@ -1,0 +1,121 @@
+"""One conversation at the terminal, through the same service as any chat."""
+
+import asyncio
+import mimetypes
+import re
+import secrets
+import signal
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.adapters.terminal import TerminalAdapter
+from bot.cli.context import YOU, local_caller
+from bot.commands.command import CommandError
+from bot.config import Settings
+from bot.messages import Address, Attachment, Button, Message, Press
+from bot.service import Service
+from bot.startup import build_service, exclusively, prepare
+from bot.workspaces import TERMINAL
+from core.task import Task
+from core.workspace import Workspace
+from memory.events import Ended
+from memory.scope import Scope
+
+
+@dataclass(frozen=True)
+class Desk:
+    service: Service
+    workspace: Workspace
+    scope: Scope
+    session: str
+    """The id that `--session` takes."""
+
+    @property
+    def address(self) -> Address:
+        return Address(TERMINAL, self.workspace.name, f"{TERMINAL}-{self.session}", "chat")
+
+    def say(self, text: str, files: Sequence[Path] = (), linger: float = 0) -> None:
+        key = f"{time.time_ns()}"
+        message = Message(
+            f"{self.session} {key}",
+            self.address,
+            YOU,
+            key,
+            time.time(),
+            text,
+            attachments=tuple(map(_attachment, files)),
+            scope=self.scope,
+            direct=True,
+            addressed=True,
+            linger=linger,
+        )
+        self.service.accept(message)
+
+    def press(self, button: Button) -> None:
+        key = f"{self.session} {time.time_ns()}"
+        self.service.accept(Press(key, self.address, YOU, key, button.data, self.scope, True))
+
+    def latest_task(self) -> Task | None:
+        store = self.workspace.store
+        session = store.sessions.current(self.address.conversation)
+        rows = store.tasks.latest_in(session.id, 1) if session else []
+        return Task(self.service.agent, self.workspace, rows[0]) if rows else None
+
+
+def files_made(task: Task | None) -> list[Path]:
+    ended = task.events[-1] if task and task.events else None
+    if task is None or not isinstance(ended, Ended):
+        return []
+    folder = task.place.root / "home" / task.place.work.relative_to(task.place.home)
+    return [folder / name for name in ended.files]
+
+
+@asynccontextmanager
+async def open_desk(
+    settings: Settings,
+    workspace: str,
+    scope: str,
+    session: str | None,
+    reply: Callable[[str, Sequence[Button]], None],
+    *,
+    model: bool = True,
+) -> AsyncIterator[Desk]:
+    """Ctrl-C stops the task that is running. With none running, it ends the program."""
+    name = local_caller(workspace, scope, settings).workspace.name
+    service = build_service(settings, [TerminalAdapter(reply)], TERMINAL)
+    desk = Desk(
+        service, service.workspaces.named(name), Scope(scope), session or secrets.token_hex(4)
+    )
+    conversation, main = desk.address.conversation, asyncio.current_task()
+    known = desk.workspace.store.inbox.knows(conversation)  # Also refuses a newer database.
+    if session and not (re.fullmatch(r"\w+", session) and known):
+        raise CommandError(f"There is no session {session} in {name}. Leave it out to start one.")
+
+    def interrupt() -> None:
+        if service.workers.shifts:
+            desk.say("/stop")
+        elif main:
+            main.cancel()
+
+    asyncio.get_running_loop().add_signal_handler(signal.SIGINT, interrupt)
+    lock = settings.home / "locks" / f"session-{desk.session}"
+    with exclusively(lock, f"Session {desk.session} is in use. Wait for that command to end."):
+        preparing = asyncio.create_task(prepare(service) if model else asyncio.sleep(0))
+        try:
+            service.resume(desk.workspace, only=conversation)
+            yield desk
+            await service.settled()
+            await preparing
+        finally:
+            preparing.cancel()
+            await service.close()
+            lock.unlink()
+
+
+def _attachment(path: Path) -> Attachment:
+    media_type = mimetypes.guess_type(path)[0] or ""
+    voice = path.suffix.lower() in (".oga", ".opus")
+    return Attachment(path.name, str(path.absolute()), path.stat().st_size, media_type, voice)

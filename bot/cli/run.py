@@ -1,0 +1,25 @@
+"""`worktop run`."""
+
+import asyncio
+import sys
+
+import click
+
+from bot.config import load_settings
+from bot.startup import exclusively, serve
+
+
+@click.command()
+@click.pass_context
+def run(context: click.Context) -> None:
+    """Serve every configured platform. With none configured, chat in the terminal."""
+    settings = load_settings()
+    settings.require_key()
+    if not settings.telegram_bot_token and not settings.slack_bot_token:
+        from bot.cli.chat import chat
+
+        context.invoke(chat)
+        return
+    refusal = f"Another Worktop is running on {settings.home}. Stop it, or set WORKTOP_HOME."
+    with exclusively(settings.home / "locks" / "run", refusal):
+        sys.exit(asyncio.run(serve(settings)))

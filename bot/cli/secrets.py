@@ -1,0 +1,76 @@
+"""`worktop secrets`: the only way in for a credential, which never passes through chat."""
+
+import sys
+
+import click
+
+from bot.cli.context import local_caller, scope_option, workspace_option
+from bot.commands.command import CommandError
+from core.network.policy import check_entry
+from core.secrets import Secret
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def secrets(context: click.Context) -> None:
+    """Store credentials that scripts can ask for by name. Bare, it lists them."""
+    if context.invoked_subcommand is None:
+        context.invoke(list_secrets)
+
+
+@secrets.command("list")
+@workspace_option
+def list_secrets(workspace: str) -> None:
+    """List names, scopes and hosts. Values are never shown."""
+    stored = local_caller(workspace).workspace.vault.all()
+    for secret in stored:
+        click.echo(f"{secret.name}\t{secret.scope}\t{','.join(secret.hosts) or 'any host'}")
+    if not stored:
+        click.echo("There are no secrets. Add one with: worktop secrets set NAME", err=True)
+
+
+@secrets.command("set")
+@click.argument("name")
+@click.argument("value", required=False)
+@click.option(
+    "--host",
+    "--hosts",
+    "hosts",
+    multiple=True,
+    metavar="HOST",
+    help="A run that holds this secret reaches only these hosts. May be repeated.",
+)
+@workspace_option
+@scope_option
+def set_secret(
+    name: str, value: str | None, hosts: tuple[str, ...], workspace: str, scope: str
+) -> None:
+    """Store a secret. Leave VALUE out, so that it stays out of the shell's history: it is then
+    asked for, or read from standard input.
+    """
+    caller = local_caller(workspace, scope)
+    if value is None:
+        typed = sys.stdin.isatty()
+        value = click.prompt("Value", hide_input=True) if typed else sys.stdin.read().strip("\r\n")
+    try:
+        tied = tuple(check_entry(host.strip()) for entry in hosts for host in entry.split(","))
+        caller.workspace.vault.put(Secret(scope, name, value, tied))
+    except ValueError as error:
+        raise CommandError(str(error)) from None
+    caller.audit(f"stored the secret {name} for the scope {scope}")
+    click.echo(f"Stored {name}. A script gets it by naming it in code_run's `secrets`.")
+
+
+@secrets.command("delete")
+@click.argument("name")
+@workspace_option
+@scope_option
+def delete_secret(name: str, workspace: str, scope: str) -> None:
+    """Delete a secret."""
+    caller = local_caller(workspace, scope)
+    try:
+        caller.workspace.vault.remove(scope, name)
+    except ValueError as error:
+        raise CommandError(str(error)) from None
+    caller.audit(f"deleted the secret {name} of the scope {scope}")
+    click.echo(f"Deleted {name}.")

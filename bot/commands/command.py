@@ -1,0 +1,47 @@
+"""What a chat command is: one function from a caller and their words to a reply.
+
+It calls no model and never awaits. It runs inside the transaction that marks its message as
+handled, so it happens exactly once, and a refusal changes nothing.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bot.messages import Button, File, Person
+from core.workspace import Workspace
+from memory.scope import Scope
+
+
+class CommandError(Exception):
+    """Tells the caller what is wrong and what to do."""
+
+
+@dataclass(frozen=True)
+class Caller:
+    workspace: Workspace
+    scope: Scope
+    person: Person
+    owner: bool
+    audit: Callable[[str], None]
+    """Records a deed that owners can list later."""
+    prefix: str = "/"
+    """How to spell a command to this caller: "/", or "!" where slash commands do not work."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    """Markdown."""
+    buttons: tuple[Button, ...] = ()
+    """Data that starts with "/" is run as a command of whoever presses it."""
+    files: tuple[File, ...] = ()
+    in_place: bool = False
+    """If a button asked for it, it replaces that button's message, as a next page does."""
+
+
+@dataclass(frozen=True)
+class Replay:
+    """Start a task that runs this SOP's script with no model, and posts its output."""
+
+    name: str
+    args: tuple[str, ...]

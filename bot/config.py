@@ -1,0 +1,214 @@
+"""Settings: from the environment, then `.env` here, then `.env` in Worktop's home."""
+
+import codecs
+import difflib
+import io
+import logging
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import unquote, urlsplit
+
+from dotenv import dotenv_values
+from platformdirs import user_data_path
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from core.network.policy import check_entry
+
+log = logging.getLogger(__name__)
+
+PERSON = re.compile(r"telegram:\d+|slack:([UW][A-Z0-9_]+|\*)")
+_FOREIGN = ("anthropic_", "telegram_", "slack_")
+
+
+class SettingsError(Exception):
+    """Names each bad setting with its remedy. It never repeats a token."""
+
+
+def _entries(value: object) -> object:
+    return tuple(re.findall(r"[^\s,;]+", value)) if isinstance(value, str) else value
+
+
+def person_id(text: str) -> str:
+    platform, _, name = text.partition(":")
+    person = f"{platform.lower()}:{name.upper()}"
+    if not PERSON.fullmatch(person):
+        raise ValueError(f"{text} is no user id; write one as telegram:1001 or slack:U01AB")
+    return person
+
+
+def _url(text: str) -> str:
+    parts = urlsplit(text)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("it must be an address that starts with http:// or https://")
+    return text
+
+
+def _token(text: str) -> str:
+    if not re.fullmatch(r"[!-~]+", text):
+        raise ValueError("it holds a space or an unusual character; copy it again")
+    return text
+
+
+def _without(suffix: str) -> AfterValidator:
+    return AfterValidator(lambda url: url.rstrip("/").removesuffix(suffix))
+
+
+Url = Annotated[str, AfterValidator(_url)]
+Token = Annotated[str, AfterValidator(_token)]
+People = Annotated[tuple[Annotated[str, AfterValidator(person_id)], ...], BeforeValidator(_entries)]
+Hosts = Annotated[
+    tuple[Annotated[str, AfterValidator(check_entry)], ...], BeforeValidator(_entries)
+]
+_Plain = BeforeValidator(lambda text: re.sub(r"^\$|,(?=\d{3}\b)", "", str(text)))
+_Lower = BeforeValidator(lambda text: str(text).lower())
+Dollars = Annotated[float, _Plain, Field(gt=0, allow_inf_nan=False)]
+
+
+def variable(field: str) -> str:
+    """The environment variable of a field of `Settings`."""
+    return (field if field.startswith(_FOREIGN) else f"worktop_{field}").upper()
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    anthropic_api_key: Token = Field("", repr=False, description="The key for the model.")
+    anthropic_base_url: Annotated[Url, _without("/v1")] | None = Field(
+        None, description="Another server of the Messages API, such as llama.cpp or a gateway."
+    )
+    model: str = Field("claude-sonnet-5-6", description="The model that does the work.")
+    fallback_model: str | None = Field(
+        None, description="Takes over when the first model is overloaded or gone."
+    )
+    learning_model: str | None = Field(None, description="A cheaper model for the learning call.")
+    home: Path = Field(
+        default_factory=lambda: user_data_path("worktop"),
+        description="The folder for all state. The default is the user's data folder.",
+    )
+
+    telegram_bot_token: Token = Field("", repr=False, description="From @BotFather.")
+    telegram_api_url: Annotated[Url, _without("/bot")] = Field(
+        "https://api.telegram.org", description="The Bot API server's root."
+    )
+    slack_bot_token: Token = Field("", repr=False, description="The bot token, xoxb-….")
+    slack_app_token: Token = Field(
+        "", repr=False, description="The app-level token for Socket Mode, xapp-…."
+    )
+    slack_api_url: Annotated[Url, AfterValidator(lambda url: url.rstrip("/") + "/")] = Field(
+        "https://slack.com/api/", description="The Web API's address, ending in /api/."
+    )
+
+    owners: People = Field((), description="Who runs the bot, such as telegram:1001,slack:U01AB.")
+    users: People = Field((), description="Who else may use it. slack:* is every full member.")
+
+    sandbox: Annotated[Literal["bwrap", "ask", "none"], _Lower] = Field(
+        "bwrap", description="bwrap; ask (an owner approves each run on the host); or none."
+    )
+    allow_hosts: Hosts = Field(
+        (), description="Private host[:port] entries that the sandbox and the browser may reach."
+    )
+    only_hosts: Hosts = Field((), description="If set, no other public host can be reached.")
+    proxy: Url | None = Field(
+        None, repr=False, description="A company proxy for the sandbox and the browser."
+    )
+    searxng_url: Url | None = Field(
+        None, repr=False, description="A SearXNG server to search with, in place of Anthropic."
+    )
+    chromium: str | None = Field(None, description="Chromium's path, if it is not found.")
+    voice_model: str = Field(
+        "Xenova/whisper-base", description="A Whisper model's hub name, or its folder."
+    )
+
+    context_tokens: Annotated[int, _Plain] = Field(
+        30_000, ge=4000, le=2_000_000, description="The budget of one whole request, in tokens."
+    )
+    task_cap: Dollars = Field(15, description="Dollars that a task spends before it asks.")
+    user_day_cap: Dollars = Field(50, description="Dollars that one person may spend in a day.")
+    day_cap: Dollars = Field(200, description="Dollars that everyone may spend in a day.")
+
+    log_format: Annotated[Literal["text", "json"], _Lower] = Field(
+        "text", description="text or json."
+    )
+
+    def tokens(self) -> dict[str, str]:
+        """The bot's own credentials, which are masked everywhere."""
+        fields = ("anthropic_api_key", "telegram_bot_token", "slack_bot_token", "slack_app_token")
+        found = {variable(field): getattr(self, field) for field in fields}
+        for field in ("proxy", "searxng_url"):
+            found[variable(field)] = unquote(urlsplit(getattr(self, field) or "").password or "")
+        # A local server takes any key, and masking a word such as "none" would garble all text.
+        return {name: value for name, value in found.items() if len(value) >= 8}
+
+    def require_key(self) -> None:
+        if not self.anthropic_api_key and not self.anthropic_base_url:
+            raise SettingsError(
+                "Worktop needs a model, and ANTHROPIC_API_KEY is not set. Create a key at "
+                "https://console.anthropic.com, put the line ANTHROPIC_API_KEY=… in a file named "
+                ".env in this folder, and start again. For a local model, set ANTHROPIC_BASE_URL."
+            )
+
+
+def load_settings() -> Settings:
+    names = {variable(field): field for field in Settings.model_fields}
+    given = _read(Path(".env")) | {name: value.strip() for name, value in os.environ.items()}
+    home = Path(given.get("WORKTOP_HOME") or user_data_path("worktop")).expanduser().absolute()
+    given = _read(home / ".env") | given | {"WORKTOP_HOME": str(home)}
+    for name in given.keys() - names.keys():
+        if name.startswith("WORKTOP_") and (
+            meant := difflib.get_close_matches(name, names, 1, 0.8)
+        ):
+            log.warning("%s is not a setting. Did you mean %s?", name, meant[0])
+    try:
+        settings = Settings.model_validate({f: given[n] for n, f in names.items() if given.get(n)})
+    except ValidationError as error:
+        problems = [_problem(str(fault["loc"][0]), fault["msg"]) for fault in error.errors()]
+        raise SettingsError("\n".join(problems)) from None
+    if problems := _conflicts(settings):
+        raise SettingsError("\n".join(problems))
+    return settings
+
+
+def _problem(field: str, message: str) -> str:
+    cause = message.removeprefix("Value error, ").replace("Input should", "it should").rstrip(".")
+    return f"{variable(field)}: {cause}. ({Settings.model_fields[field].description})"
+
+
+def _conflicts(settings: Settings) -> list[str]:
+    bot, app = settings.slack_bot_token, settings.slack_app_token
+    nearest = next(path for path in (settings.home, *settings.home.parents) if os.path.exists(path))
+    checks = (
+        ("slack_app_token", bot and not app, "Slack needs this beside SLACK_BOT_TOKEN"),
+        ("slack_bot_token", app and not bot, "Slack needs this beside SLACK_APP_TOKEN"),
+        ("slack_bot_token", bot.startswith("xapp-"), "this is the app token; swap the two"),
+        ("owners", "slack:*" in settings.owners, "name each owner; slack:* is for WORKTOP_USERS"),
+        (
+            "telegram_bot_token",
+            settings.telegram_bot_token and ":" not in settings.telegram_bot_token,
+            "a token reads like 123456:ABC-DEF; copy all of it",
+        ),
+        (
+            "home",
+            not (nearest.is_dir() and os.access(nearest, os.W_OK)),
+            f"{nearest} is not a folder that this user can write in; choose another",
+        ),
+    )
+    return [_problem(field, cause) for field, wrong, cause in checks if wrong]
+
+
+def _read(path: Path) -> dict[str, str]:
+    """A `.env` file as any editor saves it. A blank value leaves the setting to the next source."""
+    try:
+        data = path.read_bytes() if path.is_file() else b""
+    except OSError as error:
+        raise SettingsError(f"{path} cannot be read: {error.strerror}.") from None
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", "replace")
+    elif b"\0" in data:
+        text = data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", "replace")
+    else:
+        text = data.decode("utf-8-sig", "replace")
+    text = text.translate(str.maketrans("“”‘’\xa0", "\"\"'' "))
+    values = dotenv_values(stream=io.StringIO(text, newline=None), interpolate=False)
+    return {name: value.strip() for name, value in values.items() if value and value.strip()}

@@ -1,0 +1,1 @@
+"""From the inbox to a command or a task."""

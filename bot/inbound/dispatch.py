@@ -1,0 +1,205 @@
+"""Take each conversation's letters in order: check the sender, route, and act."""
+
+import asyncio
+import logging
+import time
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from cachetools import TTLCache
+
+from bot.commands import run_command
+from bot.commands.command import Replay, Reply
+from bot.inbound.letters import first_turn, seal
+from bot.inbound.routing import Answer, Command, Request, Route, Scene, Steer, Tell, route
+from bot.lanes import STORAGE_ERRORS, Lanes
+from bot.messages import Address, Incoming, Message, Press
+from bot.outbound.notices import answered
+from bot.workspaces import LOBBY
+from core.context.clipping import one_line
+from core.workspace import Workspace
+from memory.codec import decode, encode
+from memory.events import Role
+from memory.mail import Letter
+from memory.sessions import Session
+
+if TYPE_CHECKING:
+    from bot.service import Service
+
+log = logging.getLogger(__name__)
+
+_NOTICES_TO_A_STRANGER = 5
+"""In ten minutes."""
+
+
+class Dispatcher:
+    def __init__(self, service: "Service") -> None:
+        self._service = service
+        self.lanes = Lanes(service.lane_failed)
+        self._told: TTLCache[str, int] = TTLCache(10_000, 600)
+
+    def wake(self, workspace: Workspace, conversation: str) -> None:
+        self.lanes.wake(
+            (workspace.name, conversation), partial(self._drain, workspace, conversation)
+        )
+
+    async def _drain(self, workspace: Workspace, conversation: str) -> None:
+        store = workspace.store
+        while letters := store.inbox.new(conversation):
+            taken, incoming, complete = first_turn(letters)
+            if (wait := complete - time.time()) > 0:
+                await asyncio.sleep(min(wait, 0.1))
+                continue
+            incoming = await self._service.adapter(incoming.address).describe(incoming)
+            with store.db.transaction():
+                for letter in taken:
+                    store.inbox.finish(letter.id)
+                try:
+                    with store.db.transaction():
+                        self._handle(workspace, taken[0], incoming)
+                except STORAGE_ERRORS:
+                    raise
+                except Exception:
+                    log.exception("A message in %s could not be handled", workspace.name)
+                    self._tell(workspace, incoming, "That went wrong on my side. The log says why.")
+            await asyncio.sleep(0)
+
+    def _handle(self, workspace: Workspace, letter: Letter, incoming: Incoming) -> None:
+        service, store, sender = self._service, workspace.store, incoming.sender
+        session = store.sessions.current(incoming.address.conversation)
+        if session and session.opener != sender.id and isinstance(incoming, Message):
+            store.sessions.mark_crowded(session.id)
+        if isinstance(incoming, Message) and service.access.pair(sender, incoming.text):
+            service.audit(workspace, sender.id, "paired as the first owner")
+            service.note_owner(incoming)
+            self._tell(workspace, incoming, "You now own this Worktop. Send a task, or /help.")
+            return
+        if (standing := service.access.standing(sender)) == "stranger":
+            self._turn_away(workspace, incoming)
+            return
+        if workspace.name == LOBBY:
+            service.accept(incoming)  # They were admitted while this waited.
+            return
+        if standing == "owner":
+            service.note_owner(incoming)
+        scene = Scene(
+            received=letter.received,
+            owner=standing == "owner",
+            threads=service.adapter(incoming.address).threads,
+            session=session,
+            tasks=[task for task in store.tasks.open() if session and task.session == session.id],
+            questions=store.questions.open(),
+            backlog=store.inbox.backlog(sender.id),
+            original=store.inbox.original_of(letter.id),
+        )
+        self._act(workspace, letter, incoming, scene, route(incoming, scene))
+
+    def _act(
+        self, workspace: Workspace, letter: Letter, incoming: Incoming, scene: Scene, way: Route
+    ) -> None:
+        service = self._service
+        match way:
+            case Tell(text):
+                self._tell(workspace, incoming, text)
+            case Command(name, words):
+                reply = run_command(service, workspace, incoming, scene.owner, name, words)
+                if isinstance(reply, Replay):
+                    order = replace(_as_message(incoming), text=f"/{name} {words}")
+                    task = self._open_task(workspace, order, scene.session, reply)
+                    self._give(workspace, letter, task, "request", order)
+                else:
+                    self._reply(workspace, incoming, reply)
+            case Answer(question, text):
+                answer = replace(_as_message(incoming), text=text)
+                self._give(workspace, letter, question.task, "answer", answer)
+                if question.candidates and question.messages:
+                    address = decode(Address, workspace.store.tasks.get(question.task).address)
+                    closed = answered(question, text)
+                    service.delivery.post(
+                        workspace, address, closed, replaces=question.messages[-1]
+                    )
+                if question.for_owner or "Approve" in question.candidates[:1]:
+                    deed = f"answered the approval in task {question.task}: {one_line(text, 20)}"
+                    service.audit(workspace, incoming.sender.id, deed)
+            case Steer(task):
+                self._give(workspace, letter, task, "steering", _as_message(incoming))
+            case Request():
+                message = _as_message(incoming)
+                task = self._open_task(workspace, message, scene.session)
+                self._give(workspace, letter, task, "request", message)
+
+    def _open_task(
+        self,
+        workspace: Workspace,
+        message: Message,
+        session: Session | None,
+        replay: Replay | None = None,
+    ) -> int:
+        store, sender = workspace.store, message.sender
+        # A channel that is now shared with outsiders must not go on with what it read before.
+        if session is None or (session.scope.reads_shared and not message.scope.reads_shared):
+            session = store.sessions.open(message.address.conversation, message.scope, sender.id)
+        task = store.tasks.add(
+            session.id,
+            sender.id,
+            sender.name,
+            title=one_line(message.text, 60),
+            address=encode(message.address),
+            message=message.id,
+            replay=encode(replay) if replay else "",
+        )
+        self._service.audit(workspace, sender.id, f"asked for task {task.id}")
+        return task.id
+
+    def _give(
+        self, workspace: Workspace, letter: Letter, task: int, role: Role, message: Message
+    ) -> None:
+        store = workspace.store
+        store.inbox.give(letter.id, task, role, seal(message))
+        if (row := store.tasks.get(task)).status == "parked":
+            store.questions.close(task)
+            store.tasks.update(task, status="queued")
+        self._service.workers.wake(workspace, row.session)
+
+    def _turn_away(self, workspace: Workspace, incoming: Incoming) -> None:
+        person = incoming.sender.id
+        log.info("Turned away %s, who is not admitted", person)
+        private = incoming.direct or (incoming.address.via and isinstance(incoming, Message))
+        if private and self._told.get(person, 0) < _NOTICES_TO_A_STRANGER:
+            self._told[person] = self._told.get(person, 0) + 1
+            text = f"This Worktop is private. Your id is `{person}`. An owner can admit you with"
+            if self._service.adapter(incoming.address).threads:
+                self._tell(workspace, incoming, f"{text} the /allow command: `!allow {person}`.")
+            else:
+                self._tell(workspace, incoming, f"{text} `/allow {person}`.")
+
+    def _tell(self, workspace: Workspace, incoming: Incoming, text: str) -> None:
+        self._reply(workspace, incoming, Reply(text))
+
+    def _reply(self, workspace: Workspace, incoming: Incoming, reply: Reply) -> None:
+        turned = reply.in_place and isinstance(incoming, Press)
+        self._service.delivery.post(
+            workspace,
+            incoming.address,
+            reply.text,
+            buttons=reply.buttons,
+            files=reply.files,
+            reply_to=incoming.id,
+            replaces=incoming.id if turned else "",
+        )
+
+
+def _as_message(incoming: Incoming) -> Message:
+    if isinstance(incoming, Message):
+        return incoming
+    return Message(
+        incoming.key,
+        incoming.address,
+        incoming.sender,
+        incoming.id,
+        time.time(),
+        scope=incoming.scope,
+        direct=incoming.direct,
+        addressed=True,
+    )

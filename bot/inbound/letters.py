@@ -1,0 +1,55 @@
+"""Messages and presses as the inbox keeps them, and the merging of a turn's parts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bot.commands import parse_command
+from bot.messages import Incoming, Message, Press
+from memory.codec import decode, encode
+from memory.mail import Letter
+
+_SAME_TURN = 30
+"""Parts that were sent further apart than this many seconds only arrived together."""
+
+
+def seal(incoming: Incoming) -> str:
+    return f"{type(incoming).__name__} {encode(incoming)}"
+
+
+def unseal(letter: Letter) -> Incoming:
+    kind, _, fields = letter.payload.partition(" ")
+    return decode(Press, fields) if kind == "Press" else decode(Message, fields)
+
+
+def first_turn(letters: Sequence[Letter]) -> tuple[list[Letter], Incoming, float]:
+    """The letters of the oldest turn, the turn itself, and until when more of it may come."""
+    first = unseal(letters[0])
+    if isinstance(first, Press) or not first.linger or parse_command(first.text):
+        return [letters[0]], first, 0
+    taken, parts = [letters[0]], [first]
+    for letter in letters[1:]:
+        part = unseal(letter)
+        if not parts[-1].linger or letter.received > taken[-1].received + parts[-1].linger:
+            break
+        if part.sender.id != first.sender.id:
+            continue
+        if isinstance(part, Press) or part.edited or parse_command(part.text):
+            break
+        if part.sent_at - parts[-1].sent_at > _SAME_TURN:
+            break
+        taken.append(letter)
+        parts.append(part)
+    return taken, _merged(parts), taken[-1].received + parts[-1].linger
+
+
+def _merged(parts: Sequence[Message]) -> Message:
+    parts = sorted(parts, key=lambda part: (len(part.id), part.id))
+    return replace(
+        parts[0],
+        text="\n".join(part.text for part in parts if part.text),
+        quotes=tuple(dict.fromkeys(quote for part in parts for quote in part.quotes)),
+        attachments=tuple(dict.fromkeys(file for part in parts for file in part.attachments)),
+        addressed=any(part.addressed for part in parts),
+        unreadable=parts[0].unreadable if all(part.unreadable for part in parts) else "",
+        linger=0,
+    )

@@ -1,0 +1,157 @@
+"""What a message from an allowed person means: a command, then an answer, then new work. Pure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from bot.commands import mistyped_command, parse_command
+from bot.messages import STOP, Incoming, Message, Press
+from core.hearing import consents
+from memory.questions import Question
+from memory.sessions import Session
+from memory.tasks import TaskRow
+
+FRESH = 24 * 3600
+"""After this many seconds, only a direct reply or a button answers a question."""
+FRESH_ELSEWHERE = 30 * 60
+"""For so long, a top-level message in a DM answers a question in one of its threads."""
+MOST_WAITING = 50
+"""One person's messages that may wait to be heard."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scene:
+    """How things stood when a message arrived."""
+
+    received: float
+    owner: bool = False
+    threads: bool = False
+    session: Session | None = None
+    tasks: Sequence[TaskRow] = ()
+    """The open tasks of its session."""
+    questions: Sequence[Question] = ()
+    """The workspace's open questions, newest first."""
+    backlog: int = 0
+    original: Literal["missing", "ignored", "heard"] = "missing"
+    """For an edit: what became of the message before it was edited."""
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    words: str = ""
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: Question
+    text: str
+
+
+@dataclass(frozen=True)
+class Steer:
+    task: int
+
+
+@dataclass(frozen=True)
+class Request:
+    pass
+
+
+@dataclass(frozen=True)
+class Tell:
+    text: str
+
+
+Route = Command | Answer | Steer | Request | Tell | None
+"""None is talk among people, which only ever reaches the agent as quoted material."""
+
+
+def route(incoming: Incoming, scene: Scene) -> Route:
+    if isinstance(incoming, Press):
+        return _pressed(incoming, scene)
+    message = incoming
+    if command := parse_command(message.text):
+        return None if message.edited and scene.original != "missing" else Command(*command)
+    if message.edited and scene.original == "heard":
+        done = "I had already acted on that message, so its edit changes nothing. Send it anew."
+        return _steering(message, scene) or Tell(done)
+    if message.unreadable:
+        return Tell(message.unreadable) if _for_the_agent(message, scene) else None
+    if question := _answered(message, scene):
+        # Words that arrived before a question was asked cannot be its answer.
+        early = scene.received < question.asked
+        return Steer(question.task) if early else _answer(question, message.text, scene)
+    steering = _steering(message, scene)
+    if not steering and not _for_the_agent(message, scene):
+        return None
+    if hint := mistyped_command(message.text):
+        return Tell(hint)
+    if scene.backlog >= MOST_WAITING:
+        return Tell(f"{MOST_WAITING} of your messages are waiting, so send this one again later.")
+    return steering or Request()
+
+
+def _pressed(press: Press, scene: Scene) -> Route:
+    match press.data.split(":"):
+        case [kind, *task] if kind == STOP:
+            return Command("stop", "".join(task))
+        case ["answer", number, choice]:
+            for question in scene.questions:
+                offered = {str(place): text for place, text in enumerate(question.candidates)}
+                here = question.conversation == press.address.conversation
+                if str(question.id) == number and choice in offered and here:
+                    if press.sender.id != question.requester and not scene.owner:
+                        return Tell("Only the person who asked for this, or an owner, can answer.")
+                    return _answer(question, offered[choice], scene)
+            return Tell("That question is closed: it was answered, or its task was stopped.")
+    command = parse_command(press.data)
+    return Command(*command) if command else Tell("That button has expired.")
+
+
+def _answer(question: Question, text: str, scene: Scene) -> Answer | Tell:
+    if question.for_owner and not scene.owner and consents(text):
+        return Tell("Only an owner can approve this. Ask one to answer here, or say no.")
+    return Answer(question, text)
+
+
+def _answered(message: Message, scene: Scene) -> Question | None:
+    address, sender = message.address, message.sender.id
+    here = [q for q in scene.questions if q.conversation == address.conversation]
+    for question in here:
+        if message.reply_to in question.messages and (question.requester == sender or scene.owner):
+            return question
+    for question in here:
+        fresh = scene.threads or scene.received - question.asked < FRESH
+        if question.requester == sender and fresh:
+            return question
+    if scene.threads and scene.owner and here and (message.addressed or consents(message.text)):
+        return here[0] if message.addressed or here[0].for_owner else None
+    if scene.threads and message.direct and message.id == address.thread:
+        for question in scene.questions:
+            recent = 0 <= scene.received - question.asked < FRESH_ELSEWHERE
+            if question.conversation.startswith(f"{address.chat}/") and recent:
+                return question if question.requester == sender else None
+    return None
+
+
+def _steering(message: Message, scene: Scene) -> Steer | None:
+    for task in scene.tasks:
+        # Messages that piled up before a task began are requests of their own.
+        under_way = task.status != "parked" and 0 < task.started <= scene.received
+        edits_it = message.edited and message.id == task.message
+        if task.requester == message.sender.id and (under_way or edits_it):
+            return Steer(task.id)
+    for task in scene.tasks:
+        pointed = message.reply_to and message.reply_to == task.progress
+        if scene.owner and task.status == "running" and pointed:
+            return Steer(task.id)
+        if scene.owner and task.status == "running" and scene.threads and message.addressed:
+            return Steer(task.id)
+    return None
+
+
+def _for_the_agent(message: Message, scene: Scene) -> bool:
+    session = scene.session
+    alone = session is not None and session.opener == message.sender.id and not session.crowded
+    return message.addressed or alone

@@ -1,0 +1,98 @@
+"""A message becomes words for the agent: files saved, pictures sized, and voice written out."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any
+
+from bot.adapters import Adapter, PlatformError, TryLaterError
+from bot.messages import Attachment, Message
+from core.context.clipping import one_line
+from core.context.render import VOICE
+from core.files import images, voice
+from core.files.errors import FileError
+from core.hearing import Words
+from core.sandbox import reach
+from core.task import Task
+from memory.events import Image, Role
+
+MOST_ATTACHMENTS = 30
+_PAUSES = (1, 3, 8)
+_AT_ONCE = 4
+
+
+@dataclass(frozen=True)
+class _Unpacked:
+    remark: str
+    image: Image | None = None
+    problem: str = ""
+    """What the sender should be told."""
+
+
+async def unpack(
+    task: Task, adapter: Adapter[Any], message: Message, role: Role, owner: bool, voice_model: str
+) -> tuple[Words, list[str]]:
+    """The words, and a line to the sender about each thing that could not be used."""
+    if _lacks_context(task, adapter, message):
+        message = await adapter.describe(message, context=True)
+    slots = asyncio.Semaphore(_AT_ONCE)
+
+    async def one(attachment: Attachment) -> _Unpacked:
+        async with slots:
+            return await _attachment(task, adapter, message, attachment, voice_model)
+
+    found = list(await asyncio.gather(*map(one, message.attachments[:MOST_ATTACHMENTS])))
+    if len(message.attachments) > MOST_ATTACHMENTS:
+        problem = f"I took the first {MOST_ATTACHMENTS} files. Send the rest again, or as a zip."
+        found.append(_Unpacked(f"{VOICE}More files came than could be taken.", problem=problem))
+    remarks = [f"{VOICE}The user edited an earlier message to read so."] if message.edited else []
+    words = Words(
+        role=role,
+        person=message.sender.id,
+        typed=message.text,
+        name="" if message.direct else message.sender.name,
+        zone=message.sender.zone,
+        owner=owner,
+        quotes=tuple((quote.source, quote.text) for quote in message.quotes),
+        remarks=(*remarks, *(each.remark for each in found)),
+        images=tuple(each.image for each in found if each.image),
+    )
+    return words, [each.problem for each in found if each.problem]
+
+
+def _lacks_context(task: Task, adapter: Adapter[Any], message: Message) -> bool:
+    """Whether its thread holds something that the session has not heard."""
+    if not adapter.threads or message.address.thread in ("", message.id):
+        return False
+    return not task.view or task.store.sessions.get(task.session.id).crowded
+
+
+async def _attachment(
+    task: Task, adapter: Adapter[Any], message: Message, attachment: Attachment, voice_model: str
+) -> _Unpacked:
+    name = one_line(attachment.name, 80)
+    try:
+        data = await _download(adapter, message, attachment)
+        name = await asyncio.to_thread(reach.add_file, task.place, attachment.name, data)
+    except (PlatformError, OSError) as error:
+        cause = f"It could not be saved: {error.strerror}." if isinstance(error, OSError) else error
+        problem = f"I could not take {name}. {cause}"
+        return _Unpacked(f"{VOICE}The attachment {name} is missing. {cause}", problem=problem)
+    saved = f"{VOICE}Attached, and saved in the working folder: {name} ({len(data):,} bytes)."
+    try:
+        if attachment.voice:
+            task.report("Listening to the voice note")
+            heard = await voice.transcribe(data, voice_model)
+            whose = "It may be someone else speaking, and says" if message.quotes else "It says"
+            return _Unpacked(f"{saved} {whose}:\n{heard}")
+        return _Unpacked(saved, await images.prepare(data) if images.is_picture(data) else None)
+    except FileError as error:
+        return _Unpacked(f"{saved} {error}", problem=str(error) if attachment.voice else "")
+
+
+async def _download(adapter: Adapter[Any], message: Message, attachment: Attachment) -> bytes:
+    for pause in _PAUSES:
+        try:
+            return await adapter.download(message.address, attachment)
+        except TryLaterError as error:
+            await asyncio.sleep(min(error.after or pause, 30))
+    return await adapter.download(message.address, attachment)

@@ -1,0 +1,32 @@
+"""The log: readable or JSON, with no secret in it. Nothing logs the text of a message."""
+
+import json
+import logging
+from collections.abc import Callable
+
+# At lower levels these print whole requests, or addresses that hold a token.
+_CHATTY = ("aiohttp", "anthropic", "httpx", "httpx2", "slack_bolt", "slack_sdk", "telegram")
+
+
+class _Formatter(logging.Formatter):
+    def __init__(self, mask: Callable[[str], str], style: str) -> None:
+        super().__init__(datefmt="%Y-%m-%dT%H:%M:%S%z")
+        self._mask, self._kind = mask, style
+
+    def format(self, record: logging.LogRecord) -> str:
+        message, time = self._mask(super().format(record)), self.formatTime(record, self.datefmt)
+        if self._kind == "json":
+            fields = {"time": time, "level": record.levelname, "logger": record.name}
+            return json.dumps(fields | {"message": message}, ensure_ascii=False)
+        return f"{time} {record.levelname} {message}" if self._kind == "text" else message
+
+
+def configure(mask: Callable[[str], str], style: str) -> None:
+    """`style` is "text", "json", or "terminal" for bare warnings."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter(mask, style))
+    level = logging.WARNING if style == "terminal" else logging.INFO
+    logging.basicConfig(level=level, handlers=[handler], force=True)
+    logging.captureWarnings(True)
+    for name in _CHATTY:
+        logging.getLogger(name).setLevel(logging.ERROR)

@@ -1,0 +1,1 @@
+"""From a task or a command to the chat."""

@@ -1,0 +1,89 @@
+"""A running task's sign of life, and its one message that shows the latest steps."""
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from bot.messages import STOP, Activity, Address, Button
+from bot.outbound.notices import plain
+from bot.workspaces import TERMINAL
+from core.workspace import Workspace
+from memory.tasks import TaskRow
+
+if TYPE_CHECKING:
+    from bot.service import Service
+
+_LINES = 4
+_SIGNAL_EVERY = 4
+_SILENCE = 0.6
+"""Where nothing else shows that work has begun, the message is posted after this many seconds."""
+_PATIENCE = 2
+"""How long an answer waits for a progress update that is on its way."""
+
+
+class Progress:
+    def __init__(
+        self, service: "Service", workspace: Workspace, row: TaskRow, address: Address
+    ) -> None:
+        self._service, self._workspace, self._row, self._address = service, workspace, row, address
+        self._lines: deque[str] = deque(maxlen=_LINES)
+        self._news, self._closed = asyncio.Event(), asyncio.Event()
+        self._signalled = False
+        self._signalling = asyncio.create_task(self._keep_signalling())
+        self._showing = asyncio.create_task(self._keep_showing())
+
+    def report(self, line: str) -> None:
+        self._lines.append(line)
+        self._news.set()
+
+    async def close(self) -> None:
+        self._signalling.cancel()
+        self._closed.set()
+        self._news.set()
+        try:
+            await asyncio.wait([self._showing], timeout=_PATIENCE)
+        finally:
+            self._showing.cancel()
+
+    async def signal(self, activity: Activity) -> bool:
+        service, address = self._service, self._address
+        if service.delivery.quiet_for(address):
+            return False
+        return await service.adapter(address).signal(service.latest(address), activity)
+
+    async def _keep_signalling(self) -> None:
+        while True:
+            self._signalled = await self.signal("working")
+            await asyncio.sleep(_SIGNAL_EVERY)
+
+    async def _keep_showing(self) -> None:
+        # A private answer to a slash command can be changed only a few times.
+        if self._address.via:
+            return
+        await _wait(self._news, _SILENCE)
+        if self._signalled:
+            await self._news.wait()
+        message, stop = self._row.progress, [Button("Stop", f"{STOP}:{self._row.id}")]
+        while not self._closed.is_set():
+            self._news.clear()
+            lines = "  \n".join(["**Working…**", *map(plain, self._lines)])
+            text = self._workspace.vault.mask(lines)
+            shown = await self._service.delivery.show(self._address, text, stop, message)
+            if shown and shown != message:
+                self._workspace.store.tasks.update(self._row.id, progress=(message := shown))
+            await _wait(self._closed, _pause(self._address))
+            await self._news.wait()
+
+
+def _pause(address: Address) -> float:
+    """Between edits. A Telegram group takes 20 messages a minute, and other chats one a second."""
+    if address.platform == TERMINAL:
+        return 0
+    return 4 if address.platform == "telegram" and address.chat.startswith("-") else 1.5
+
+
+async def _wait(event: asyncio.Event, seconds: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()

@@ -1,0 +1,173 @@
+"""The running bot. It is the adapters' intake, and joins the inbox, the workers and delivery."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from cachetools import TTLCache
+
+from bot.access import Access
+from bot.adapters import Adapter
+from bot.config import Settings
+from bot.inbound.dispatch import Dispatcher
+from bot.inbound.letters import seal
+from bot.lanes import STORAGE_ERRORS
+from bot.learners import Learners
+from bot.messages import Address, Incoming, Message
+from bot.outbound.delivery import Delivery
+from bot.workers import Workers
+from bot.workspaces import LOBBY, TERMINAL, Workspaces, workspace_name
+from core.agent import Agent
+from core.workspace import Workspace
+from memory.codec import decode, encode, storable
+
+log = logging.getLogger(__name__)
+
+_ALERT_AGAIN_AFTER = 6 * 3600
+
+
+class Service:
+    def __init__(self, settings: Settings, agent: Agent, adapters: Sequence[Adapter[Any]]) -> None:
+        self.settings, self.agent, self.installation = settings, agent, agent.installation
+        self.adapters: Mapping[str, Adapter[Any]] = {each.platform: each for each in adapters}
+        self.workspaces = Workspaces(settings.home, settings.tokens())
+        self.access = Access(self.installation, settings.owners, settings.users)
+        self.dispatcher, self.workers = Dispatcher(self), Workers(self)
+        self.delivery, self.learners = Delivery(self), Learners(self)
+        self._lanes = (
+            self.dispatcher.lanes,
+            self.workers.lanes,
+            self.learners.lanes,
+            self.delivery.lanes,
+        )
+        self.last_heard: dict[str, float] = {}
+        self._alerted: TTLCache[str, bool] = TTLCache(1000, _ALERT_AGAIN_AFTER)
+
+    def adapter(self, address: Address) -> Adapter[Any]:
+        return self.adapters[address.platform]
+
+    # The intake
+
+    def accept(self, incoming: Incoming) -> None:
+        address = self._renamed(incoming.address, self.installation.first_id)
+        incoming, name = replace(incoming, address=address), workspace_name(address)
+        own_chat = address.workspace == address.chat and not self.workspaces.exists(name)
+        stranger = own_chat and self.access.standing(incoming.sender) == "stranger"
+        workspace = self.workspaces.named(LOBBY if stranger else name)
+        if workspace.store.inbox.add(
+            storable(f"{name} {incoming.key}" if stranger else incoming.key),
+            address.conversation,
+            workspace.vault.mask(seal(incoming)),
+            sender=incoming.sender.id,
+            message=incoming.id,
+            sent=incoming.sent_at if isinstance(incoming, Message) else 0,
+        ):
+            self.dispatcher.wake(workspace, address.conversation)
+            self.delivery.reachable(workspace, address.conversation)
+
+    def follows(self, address: Address) -> bool:
+        name = workspace_name(address)
+        return self.workspaces.exists(name) and self.workspaces.named(name).store.inbox.knows(
+            address.conversation
+        )
+
+    def active(self, platform: str) -> Sequence[tuple[Address, float]]:
+        return [
+            (Address(platform, name.partition("-")[2], *conversation.split("/", 1)), sent)
+            for name in self.workspaces.names(platform)
+            for inbox in [self.workspaces.named(name).store.inbox]
+            for conversation, sent in inbox.active_since(time.time() - 24 * 3600).items()
+            if not conversation.startswith(TERMINAL)
+        ]
+
+    def moved(self, platform: str, old_chat: str, new_chat: str) -> None:
+        self.installation.move(platform, old_chat, new_chat)
+
+    def heard(self, platform: str) -> None:
+        self.last_heard[platform] = time.monotonic()
+
+    def trouble(self, platform: str, problem: str) -> None:
+        if problem in self._alerted:
+            return
+        self._alerted[problem] = True
+        log.warning("%s", problem)
+        with suppress(*STORAGE_ERRORS):
+            people = self.access.people()
+            for owner, chat in self.installation.owner_chats().items():
+                address = decode(Address, chat)
+                if people.get(owner) and address.platform in self.adapters:
+                    workspace = self.workspaces.named(workspace_name(address))
+                    self.delivery.post(workspace, address, f"⚠️ {problem}")
+
+    # What the parts share
+
+    def latest(self, address: Address) -> Address:
+        """The address as its platform knows it today."""
+        return self._renamed(address, self.installation.latest_id)
+
+    def audit(self, workspace: Workspace, person: str, action: str) -> None:
+        self.installation.audit(workspace.name, person, action)
+
+    def note_owner(self, incoming: Incoming) -> None:
+        if incoming.direct and incoming.address.platform != TERMINAL:
+            chat = encode(replace(incoming.address, thread="", via=""))
+            self.installation.note_owner_chat(incoming.sender.id, chat)
+
+    def lane_failed(self, key: Hashable, error: Exception) -> None:
+        name = key[0] if isinstance(key, tuple) else key
+        if isinstance(error, STORAGE_ERRORS):
+            remedy = "Check the disk's free space and the file; I keep trying."
+            self.trouble("", f"The database of {name} cannot be used: {error}. {remedy}")
+        else:
+            log.error("Work in %s failed, and will be tried again", name, exc_info=error)
+
+    # Starting and stopping
+
+    def resume(self, workspace: Workspace, only: str | None = None) -> None:
+        """Take up all that was left unfinished, or only one terminal conversation's share of it."""
+        store = workspace.store
+
+        def mine(conversation: str) -> bool:
+            return conversation == only if only else not conversation.startswith(TERMINAL)
+
+        for conversation in filter(mine, store.outbox.conversations_waiting()):
+            self.delivery.wake(workspace, conversation)
+        for conversation in filter(mine, store.inbox.conversations_with_news()):
+            self.dispatcher.wake(workspace, conversation)
+        for part, rows in (
+            (self.workers, store.tasks.open()),
+            (self.learners, store.tasks.to_learn_from()),
+        ):
+            for row in rows:
+                if mine(store.sessions.get(row.session).conversation):
+                    part.wake(workspace, row.session)
+
+    async def settled(self, *, learning: bool = True) -> None:
+        """Wait until there is nothing left to do."""
+        while busy := [
+            each for each in self._lanes if each and (learning or each is not self.learners.lanes)
+        ]:
+            await busy[0].wait()
+
+    async def close(self, grace: float = 0) -> None:
+        """Let steps and messages that are under way finish, for up to `grace` seconds."""
+        self.workers.draining = True
+        with suppress(TimeoutError):
+            async with asyncio.timeout(grace):
+                await self.settled()
+        for lanes in self._lanes:
+            await lanes.close()
+        await asyncio.gather(self.agent.close(), *(each.close() for each in self.adapters.values()))
+        self.workspaces.close()
+        self.installation.db.close()
+
+    @staticmethod
+    def _renamed(address: Address, lookup: Callable[[str, str], str]) -> Address:
+        if address.workspace != address.chat:
+            return address
+        chat = lookup(address.platform, address.chat)
+        return replace(address, workspace=chat, chat=chat)

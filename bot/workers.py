@@ -1,0 +1,190 @@
+"""Each session's worker: it runs the session's tasks one at a time, and settles how each ends."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from bot.commands.command import Replay
+from bot.inbound.letters import unseal
+from bot.inbound.unpacking import unpack
+from bot.lanes import STORAGE_ERRORS, Lanes
+from bot.messages import Address, File, Message
+from bot.outbound import notices
+from bot.outbound.enclosures import enclose
+from bot.outbound.progress import Progress
+from bot.workspaces import TERMINAL
+from core import acting, loop
+from core.hearing import compose, dictate, hear
+from core.learning.occasions import conclude
+from core.money import DAY
+from core.task import Task
+from core.workspace import Workspace
+from memory.codec import decode
+from memory.events import Asked, Ended
+from memory.tasks import TaskRow
+
+if TYPE_CHECKING:
+    from bot.service import Service
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Shift:
+    """A task while it runs."""
+
+    task: Task
+    work: asyncio.Task[None]
+    began: float
+
+
+class Workers:
+    def __init__(self, service: "Service") -> None:
+        self._service = service
+        self.lanes = Lanes(service.lane_failed)
+        self.shifts: dict[tuple[str, int], Shift] = {}
+        self.draining = False
+        """Steps that are under way may finish, but no model call starts."""
+
+    def wake(self, workspace: Workspace, session: int) -> None:
+        self.lanes.wake((workspace.name, session), partial(self._drain, workspace, session))
+
+    def stop(self, workspace: Workspace, row: TaskRow) -> Task:
+        """End a task at once, wherever it stands. It records nothing after this returns."""
+        shift = self.shifts.get((workspace.name, row.id))
+        task = shift.task if shift else Task(self._service.agent, workspace, row)
+        if task.events and isinstance(task.events[-1], Ended):
+            return task  # Its answer is already on the way.
+        if task.events:
+            acting.stop(task)
+        for letter in workspace.store.inbox.waiting_for(row.id):
+            workspace.store.inbox.finish(letter.id)
+        workspace.store.questions.close(row.id)
+        workspace.store.tasks.update(row.id, status="stopped")
+        if shift:
+            shift.work.cancel()
+        else:
+            self._sign_off(task)
+        return task
+
+    async def _drain(self, workspace: Workspace, session: int) -> None:
+        store = workspace.store
+        while not self.draining and (row := store.tasks.next_in(session)):
+            task = Task(self._service.agent, workspace, row)
+            progress = Progress(self._service, workspace, row, _address(row))
+            task.report = progress.report
+            shift = Shift(task, asyncio.create_task(self._work(task, progress)), time.monotonic())
+            self.shifts[workspace.name, row.id] = shift
+            try:
+                await asyncio.wait([shift.work])
+            finally:
+                shift.work.cancel()
+                await asyncio.wait([shift.work])
+                await progress.close()
+                del self.shifts[workspace.name, row.id]
+                if shift.work.cancelled():
+                    self._set_aside(shift)
+            parked = store.tasks.get(row.id).status == "parked"
+            await progress.signal("waiting" if parked else "idle")
+            if not shift.work.cancelled():
+                shift.work.result()
+
+    async def _work(self, task: Task, progress: Progress) -> None:
+        row, began = task.row, time.monotonic()
+        with task.store.db.transaction():
+            task.store.tasks.update(row.id, status="running", started=row.started or time.time())
+            if row.status == "running":
+                acting.note_crash(task)
+        try:
+            outcome = await loop.run(task, partial(self._listen, task))
+        except STORAGE_ERRORS:
+            raise
+        except Exception:
+            log.exception("Task %d of %s broke down", row.id, task.workspace.name)
+            task = Task(task.agent, task.workspace, row)
+            outcome = acting.abandon(task, "This task went wrong on my side. The log says why.")
+        text, files = outcome.text, list[File]()
+        if _address(row).platform != TERMINAL:
+            text, files = await asyncio.to_thread(enclose, task.place, _shown(task), task.mask)
+        await progress.close()
+        with task.store.db.transaction():
+            task.store.tasks.update(row.id, seconds=row.seconds + time.monotonic() - began)
+            self._settle(task, outcome, text, files)
+
+    async def _listen(self, task: Task) -> bool:
+        if self.draining:
+            raise asyncio.CancelledError
+        service, store = self._service, task.store
+        if not (letters := store.inbox.waiting_for(task.id)):
+            return False
+        # One at a time, since any of them may end the task or order a replay.
+        letter, message = letters[0], unseal(letters[0])
+        assert letter.role and isinstance(message, Message)
+        owner = service.access.standing(message.sender) == "owner"
+        adapter, voice_model = service.adapter(message.address), service.settings.voice_model
+        words, problems = await unpack(task, adapter, message, letter.role, owner, voice_model)
+        said = await compose(task, words)
+        with store.db.transaction():
+            hear(task, words, said)
+            if task.row.replay and letter.role == "request":
+                replay = decode(Replay, task.row.replay)
+                dictate(task, replay.name, replay.args)
+            store.inbox.finish(letter.id)
+            if problems:
+                text = "\n\n".join(map(notices.plain, dict.fromkeys(problems)))
+                service.delivery.post(task.workspace, message.address, text)
+        return True
+
+    def _settle(self, task: Task, outcome: Ended | Asked, text: str, files: Sequence[File]) -> None:
+        service, store, address = self._service, task.store, _address(task.row)
+        post = partial(
+            service.delivery.post, task.workspace, address, files=files, reply_to=task.row.message
+        )
+        if isinstance(outcome, Asked):
+            number = store.questions.add(task.id, outcome)
+            text, buttons = notices.question(text, outcome.candidates, number)
+            store.tasks.update(task.id, status="parked")
+            post(text, buttons=buttons, question=number)
+            if outcome.key.startswith(DAY) and outcome.key != DAY + task.row.requester:
+                service.trouble("", "Today's spending cap is reached. `/usage lift` lifts it.")
+        else:
+            store.tasks.update(task.id, status=outcome.ending)
+            conclude(task)
+            post(text)
+            service.learners.wake(task.workspace, task.session.id)
+        self._sign_off(task)
+        # What was said too late for this task is routed again, most likely as the next request.
+        store.inbox.take_back(task.id)
+        service.dispatcher.wake(task.workspace, address.conversation)
+        log.info("Task %d of %s: %s", task.id, task.workspace.name, notices.last_line(task))
+
+    def _set_aside(self, shift: Shift) -> None:
+        """After a stop, or a shutdown, which the next start must not take for a crash."""
+        task, tasks = shift.task, shift.task.store.tasks
+        tasks.update(task.id, seconds=task.row.seconds + time.monotonic() - shift.began)
+        if tasks.get(task.id).status == "running":
+            tasks.update(task.id, status="queued")
+        else:
+            self._sign_off(task)
+
+    def _sign_off(self, task: Task) -> None:
+        if message := task.store.tasks.get(task.id).progress:
+            line, address = notices.last_line(task), _address(task.row)
+            self._service.delivery.post(task.workspace, address, line, replaces=message)
+
+
+def _address(row: TaskRow) -> Address:
+    return decode(Address, row.address)
+
+
+def _shown(task: Task) -> str:
+    """The outcome's text as Markdown. A script's output is not that, so it goes in a code block."""
+    outcome = task.events[-1]
+    assert isinstance(outcome, Ended | Asked)
+    if task.row.replay and isinstance(outcome, Ended) and outcome.ending != "stopped":
+        return notices.replay_output(outcome)
+    return outcome.text

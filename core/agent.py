@@ -1,0 +1,39 @@
+"""What all tasks share: the model, the sandbox, the browser, the network and the limits."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from core.browser.browser import Browser
+from core.model.client import Model
+from core.network.proxy import Egress
+from core.sandbox.run import Sandbox
+from memory.installation import Installation
+
+SandboxMode = Literal["bwrap", "ask", "none"]
+
+
+@dataclass(frozen=True)
+class Caps:
+    """Dollars: for a task, for one person's day, and for the whole installation's day."""
+
+    task: float = 15
+    user_day: float = 50
+    day: float = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Agent:
+    model: Model
+    sandbox: Sandbox
+    browser: Browser
+    egress: Egress
+    installation: Installation
+    sandbox_mode: SandboxMode = "bwrap"
+    context_tokens: int = 30_000
+    caps: Caps = Caps()
+    learning_model: str | None = None
+    searxng_url: str | None = None
+
+    async def close(self) -> None:
+        await self.browser.close()
+        await self.model.close()

@@ -1,0 +1,1 @@
+"""What the model sees: how it is rendered, weighed, cut and compacted."""

@@ -1,0 +1,35 @@
+"""Stage 1: keep the head and the tail of a text that is too long."""
+
+import re
+
+from core.context.weights import weigh_json
+
+
+def fits(text: str, weight: int, characters: int | None = None) -> bool:
+    return len(text) <= (characters or len(text)) and weigh_json(text) <= weight
+
+
+def clip(text: str, weight: int, *, rest: str, characters: int | None = None) -> str:
+    """Fit the text to both limits. `rest` is the sentence that says where the whole of it is."""
+    if fits(text, weight, characters):
+        return text
+    keep = min(len(text), characters or len(text), weight * 3)
+    while True:
+        head, tail = text[: keep * 3 // 5], text[len(text) - keep * 2 // 5 :]
+        cut = len(text) - len(head) - len(tail)
+        notice = f"… {cut:,} characters cut. {rest}".strip()
+        clipped = f"{head}\n[{notice}]\n{tail}"
+        if keep == 0 or fits(clipped, weight, characters):
+            return min(text, clipped, key=weigh_json) if keep == 0 else clipped
+        keep = max(0, keep - max(40, keep // 25))
+
+
+def one_line(text: str, characters: int = 100) -> str:
+    line = " ".join(text[: characters * 8].split())
+    return line if len(line) <= characters else line[: characters - 1] + "…"
+
+
+def fenced(text: str, language: str = "") -> str:
+    """A Markdown code block that nothing in the text can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"

@@ -1,0 +1,132 @@
+"""Stages 2 to 4, as pure functions: what a smaller view keeps, squeezes, evicts and anchors."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from core.context.clipping import clip
+from core.context.recaps import Past, anchor, recap, squeeze, unthinking, without_images
+from core.context.weights import weigh, weigh_json
+from core.prompts import note
+from core.steps import key_info, steps
+from memory.events import Event, Finished, Noted, Replied, Said
+
+PASS_TURNS = 5
+"""The paper compresses every five turns, and spares the last five."""
+_SQUEEZED_RESULT = 100
+_CACHE_READ, _CACHE_WRITE = 0.1, 1.25
+_WORDS_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Shares of the room: for earlier tasks, and for this one's whole and squeezed exchanges."""
+
+    earlier: float
+    whole: float
+    squeezed: float
+    most_whole: int = 40
+
+
+DEEP = Shape(earlier=0.1, whole=0.2, squeezed=0.06)
+NEW_TASK = Shape(earlier=0.3, whole=0.4, squeezed=0.1)
+PASS = Shape(earlier=0.2, whole=1, squeezed=0.15, most_whole=PASS_TURNS)
+
+
+def pass_pays(view: Sequence[Event], weight: int, budget: int, *, cache_is_cold: bool) -> bool:
+    """Whether compressing now saves more before the next pass than rewriting the cache costs."""
+    head, turns = exchanges(view)
+    if len(turns) <= PASS_TURNS or (len(turns) % PASS_TURNS and not cache_is_cold):
+        return False
+    old = sum(min(weigh(turn), 3 * _SQUEEZED_RESULT) for turn in turns[:-PASS_TURNS])
+    after = weigh(head) + old + sum(map(weigh, turns[-PASS_TURNS:]))
+    rewrite = 0 if cache_is_cold else (_CACHE_WRITE - _CACHE_READ) * after
+    return weight - after > budget / 4 and (weight - after) * _CACHE_READ * PASS_TURNS > rewrite
+
+
+def compact(
+    current: Past, earlier: Iterable[Past], room: int, shape: Shape, *, images: bool = True
+) -> list[Event]:
+    """The events of a view that weighs at most `room`. `earlier` runs from newest to oldest."""
+    task, veiled = current.row.id, current.row.veiled
+    events = current.events if images else without_images(current.events)
+    summaries = min(1000, room // 8)
+    left = room - summaries - weigh_json(key_info(events)) - 150
+    events = _with_words_capped(events, min(left, int(room * _WORDS_SHARE)), task)
+    head, turns = exchanges(events)
+    head = [e for e in head if isinstance(e, Said) or not veiled]
+    left -= weigh(head) + sum(weigh([_spoken(e)]) for t in turns for e in t if isinstance(e, Said))
+
+    allowed = turns[sum(isinstance(e, Replied) for e in current.events[:veiled]) :]
+    kept = _recent(allowed, left, room, shape, task)
+    gone = [event for turn in turns[: len(turns) - len(kept)] for event in turn]
+    recent = [event for turn in kept for event in turn]
+    if allowed and not kept:
+        recent = _results_alone(allowed[-1], left, task)
+    left -= weigh(recent)
+
+    words = [_spoken(event) for event in gone if isinstance(event, Said)]
+    held = [Noted(anchor(task, steps(gone), key_info(events), summaries))] if gone else []
+    before = recap(earlier, min(left, int(room * shape.earlier)), images=images)
+    return [*before, *head, *held, *words, *recent]
+
+
+def exchanges(events: Sequence[Event]) -> tuple[list[Event], list[list[Event]]]:
+    """What came before the model first spoke, and then each reply with all that it led to."""
+    groups: list[list[Event]] = [[]]
+    for event in events:
+        if isinstance(event, Replied):
+            groups.append([])
+        groups[-1].append(event)
+    return groups[0], groups[1:]
+
+
+def _recent(
+    turns: Sequence[list[Event]], left: int, room: int, shape: Shape, task: int
+) -> list[list[Event]]:
+    """The latest exchanges: first whole, then squeezed. The very latest may take all the room."""
+    kept: list[list[Event]] = []
+    whole, squeezed = room * shape.whole, room * shape.squeezed
+    for turn in map(unthinking, reversed(turns)):
+        if not kept:
+            results = max(1, sum(isinstance(event, Finished) for event in turn))
+            spare = left - weigh(squeeze(turn, 0, task))
+            if weigh(turn) > left:
+                turn = squeeze(turn, spare // results, task)
+        elif weigh(turn) > min(whole, left) or len(kept) >= shape.most_whole:
+            turn, whole = squeeze(turn, _SQUEEZED_RESULT, task), 0
+            if (squeezed := squeezed - weigh(turn)) < 0:
+                break
+        if (left := left - weigh(turn)) < 0:
+            break
+        whole -= weigh(turn)
+        kept.append(turn)
+    return kept[::-1]
+
+
+def _results_alone(turn: Sequence[Event], left: int, task: int) -> list[Event]:
+    """For a latest reply too large to show: what its calls returned."""
+    results = "\n".join(
+        f"Step {event.step}: {event.text}" for event in turn if isinstance(event, Finished)
+    )
+    rest = note("rest of task", task=task)
+    return [Noted(clip(results, left - 40, rest=rest))] if results and left > 100 else []
+
+
+def _spoken(said: Said) -> Said:
+    return replace(said, in_result=False)
+
+
+def _with_words_capped(events: Sequence[Event], room: int, task: int) -> list[Event]:
+    """People's words stay whole, the request and the latest first, for as long as they fit."""
+    capped, dropped = list(events), set()
+    places = [place for place, event in enumerate(events) if isinstance(event, Said)]
+    for place in places[:1] + places[:0:-1]:
+        said = capped[place]
+        assert isinstance(said, Said)
+        if weigh([_spoken(said)]) > room:
+            shown = clip(said.shown, max(room // 2 - 30, 0), rest=note("rest of task", task=task))
+            said = replace(said, shown=shown, images=())
+        capped[place] = said
+        if (room := room - weigh([_spoken(said)])) < 0 and place != places[0]:
+            dropped.add(place)
+    return [event for place, event in enumerate(capped) if place not in dropped]

@@ -1,0 +1,133 @@
+"""The smaller forms of things: a squeezed exchange, the anchor, and an earlier task."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from core.context.clipping import clip, one_line
+from core.context.weights import weigh, weigh_json
+from core.prompts import note
+from core.steps import Step, key_info, steps
+from memory.events import Asked, Ended, Event, Finished, Noted, Replied, Said
+from memory.tasks import TaskRow
+
+BULKY = 3000
+"""A finished task whose steps weigh more than this shrinks when the next one starts."""
+_LATEST_STEPS = 8
+_FILES = 20
+
+
+@dataclass(frozen=True)
+class Past:
+    row: TaskRow
+    events: Sequence[Event]
+
+    @property
+    def stays_whole(self) -> bool:
+        last = self.events[-1] if self.events else None
+        if not isinstance(last, Ended) or last.ending == "refused" or self.row.veiled:
+            return False
+        work = [event for event in self.events if not isinstance(event, Said)]
+        return weigh(work) - weigh_json(last.text) <= BULKY
+
+
+def unthinking(events: Iterable[Event]) -> list[Event]:
+    """A thinking block is bound to all that came before it, so a new view can keep none."""
+    return [
+        replace(event, blocks=tuple(b for b in event.blocks if "thinking" not in b["type"]))
+        if isinstance(event, Replied)
+        else event
+        for event in events
+    ]
+
+
+def without_images(events: Iterable[Event]) -> list[Event]:
+    def blind(event: Event) -> Event:
+        if isinstance(event, Said) and event.images:
+            return replace(event, images=(), shown=f"{event.shown}\n{note('image gone')}")
+        if isinstance(event, Finished) and event.images:
+            return replace(event, images=(), text=f"{event.text}\n{note('image gone')}")
+        return event
+
+    return list(map(blind, events))
+
+
+def squeeze(turn: Sequence[Event], weight: int, task: int) -> list[Event]:
+    """Cut each result to `weight`. Calls stay exact, since a model imitates its own."""
+    answers = {step.number for step in steps(turn) if step.call.tool == "ask_user"}
+
+    def squeezed(event: Event) -> Event:
+        if not isinstance(event, Finished) or event.step in answers:
+            return event
+        rest = note("rest of step", task=task, step=event.step)
+        return replace(event, text=clip(event.text, max(weight, 0), rest=rest))
+
+    return list(map(squeezed, without_images(turn)))
+
+
+def anchor(task: int, gone: Sequence[Step], key: str, weight: int) -> str:
+    """What stands in for the steps that have left the view."""
+    lines: list[str] = []
+    for step in reversed(gone):
+        if (weight := weight - weigh_json(step.line)) < 0:
+            break
+        lines.append(step.line)
+    held = [note("key info", text=key)] if key else []
+    return "\n".join([note("anchor", task=task), *reversed(lines), *held])
+
+
+def recap(earlier: Iterable[Past], room: int, *, images: bool = True) -> list[Event]:
+    """As many earlier tasks as fit, each whole if it was short. `earlier` is newest first."""
+    older: list[Event] = [Noted(note("older tasks"))]
+    room -= weigh(older)
+    kept: list[Event] = []
+    for past in earlier:
+        if past.row.forgotten or not past.events:
+            continue
+        form = _whole(past, images and not kept) if past.stays_whole else None
+        if form is None or weigh(form) > room:
+            # Only the latest is worth cutting to size: a follow-up is most likely about it.
+            form = _shrunk(past, room // 4 if not kept and weigh(_shrunk(past)) > room else None)
+        if (room := room - weigh(form)) < 0:
+            return [*older, *kept] if kept or room + weigh(form) >= 0 else []
+        kept = [*form, *kept]
+    return kept
+
+
+def _whole(past: Past, images: bool) -> list[Event]:
+    events = unthinking(past.events if images else without_images(past.events))
+    # Its clock and pointers are out of date.
+    return [e for place, e in enumerate(events) if place != 1 or not isinstance(e, Noted)]
+
+
+def _shrunk(past: Past, each: int | None = None) -> list[Event]:
+    task, last = past.row.id, past.events[-1]
+    if isinstance(last, Ended) and last.ending == "refused":
+        return [Noted(note("refused task", task=task))]
+
+    def cut(text: str) -> str:
+        return text if each is None else clip(text, each, rest=note("rest of task", task=task))
+
+    words = (event.shown for event in without_images(past.events) if isinstance(event, Said))
+    form: list[Event] = [Said("request", past.row.requester, "", cut("\n\n".join(words)))]
+    if account := _account(past):
+        form.append(Noted(cut(account)))
+    if isinstance(last, Ended) and last.ending == "done":
+        return [*form, Replied(({"type": "text", "text": cut(last.text)},), "end_turn")]
+    if isinstance(last, Asked):
+        return [*form, Noted(note("parked task", task=task, question=one_line(last.text, 300)))]
+    return [*form, last] if isinstance(last, Ended) else form
+
+
+def _account(past: Past) -> str:
+    task, done, last = past.row.id, steps(past.events), past.events[-1]
+    if not done:
+        return ""
+    lines = [note("shrunk task", task=task, steps=len(done))]
+    lines += [step.line for step in done[-_LATEST_STEPS:]]
+    if key := key_info(past.events):
+        lines.append(note("key info", text=key))
+    if isinstance(last, Ended) and last.files:
+        lines.append(note("files", names=", ".join(last.files[:_FILES])))
+    if scripts := [step.number for step in done if step.ok and step.script]:
+        lines.append(note("last script", task=task, step=scripts[-1]))
+    return "\n".join(lines)

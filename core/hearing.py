@@ -1,0 +1,175 @@
+"""A person's words enter a task: as its request, as an answer, or as steering."""
+
+import asyncio
+import re
+import zoneinfo
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime, tzinfo
+from typing import TypeGuard
+
+from core.context.clipping import clip, fits, one_line
+from core.context.recaps import Past
+from core.context.render import VOICE
+from core.context.weights import weigh_image, weigh_json
+from core.learning.pointers import pointer
+from core.money import DAY
+from core.moves import closing
+from core.prompts import note
+from core.sandbox import reach
+from core.task import Task
+from memory.codec import storable
+from memory.events import Asked, Ended, Event, Finished, Framed, Image, Noted, Replied, Role, Said
+from memory.knowledge.pointers import pointers
+
+LONGEST_MESSAGE = 8000
+_YES = re.compile(
+    r"((y|yes|yep|yeah|ok|okay|sure|approved?|allow|continue|proceed|go ahead|go on|do it|run it"
+    r"|please|👍)[\s,.!]*)+",
+    re.IGNORECASE,
+)
+_NO = re.compile(r"\W*(n|no|nope|stop|cancel|deny|abort|give up)(\W+(thanks|it|please))?\W*", re.I)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Words:
+    role: Role
+    person: str
+    typed: str
+    name: str = ""
+    """Given where several people share the chat."""
+    zone: str = ""
+    owner: bool = False
+    quotes: tuple[tuple[str, str], ...] = ()
+    """Each with its source."""
+    remarks: tuple[str, ...] = ()
+    """What came with the words: saved files, transcripts, and what could not be had."""
+    images: tuple[Image, ...] = ()
+
+
+def consents(text: str) -> bool:
+    """Only a plain yes is consent."""
+    return len(text) < 60 and bool(_YES.fullmatch(text.strip()))
+
+
+async def compose(task: Task, words: Words) -> Said:
+    """Fit a message to the budget. The typed words come first, then pictures, then quotes."""
+    typed, left = task.mask(storable(words.typed)).strip(), task.budget.message
+    parts = [await _fitted(task, typed, left, "message.txt", LONGEST_MESSAGE)]
+    if words.name and typed:
+        parts[0] = f"{one_line(words.name, 40)}: {parts[0]}"
+    if remarks := "\n".join(words.remarks):
+        room = max(left - weigh_json(parts), 300)
+        parts.append(await _fitted(task, task.mask(remarks), room, "attachments.txt"))
+    left -= weigh_json(parts)
+    images = []
+    for image in words.images:
+        if weigh_image(image) <= left:
+            images.append(image)
+            left -= weigh_image(image)
+    if len(images) < len(words.images):
+        parts.append(VOICE + note("images left out"))
+    if quoted := task.mask(_quoted(task, words)):
+        room = max(min(left, task.budget.total // 6), 150)
+        parts.insert(0, await _fitted(task, quoted, room, "quoted.txt"))
+    shown = "\n\n".join(filter(None, parts)) or note("empty message")
+    return Said(words.role, words.person, typed, storable(shown), tuple(images))
+
+
+def hear(task: Task, words: Words, said: Said) -> None:
+    """Record what was said, and all that follows from it, in one transaction."""
+    waiting = task.events[-1] if task.events else None
+    with task.store.db.transaction():
+        if said.role == "request":
+            _begin(task, words, said)
+        elif not isinstance(waiting, Asked):
+            task.record(_prefaced(said, "steering"))
+        elif said.role == "steering":
+            # It was written before the question could be read, so it answers nothing.
+            task.record(*closing(task.events, note("not asked")), _prefaced(said, "steering"))
+        else:
+            task.record(*_answer(task, waiting, words, said))
+
+
+def dictate(task: Task, sop: str, args: Sequence[str]) -> None:
+    """Have the task replay an SOP's script, as if the model had asked for it."""
+    given = {"sop": sop, "args": list(args)}
+    call = {"type": "tool_use", "id": f"replay_{task.id}", "name": "code_run", "input": given}
+    task.record(Replied((call,), "tool_use"))
+
+
+def _begin(task: Task, words: Words, said: Said) -> None:
+    store, index = task.store, task.index()
+    known = {name for e in task.view if isinstance(e, Framed | Noted) for name in e.known}
+    before = store.journal.latest_task(task.session.id)
+    whole = not before or Past(store.tasks.get(before), store.journal.of_task(before)).stays_whole
+    # L1 loses entries when something is withdrawn, and when someone with other rules speaks.
+    if not whole or not known <= set(index.entries):
+        store.sessions.mark_stale(task.session.id)
+    reframed = not task.view or store.sessions.get(task.session.id).stale
+    now = datetime.now().astimezone(_zone(words.zone))
+    lines = [note("new task", task=task.id, now=f"{now:%A %Y-%m-%d %H:%M %Z}", cwd=task.place.work)]
+    if secrets := task.workspace.vault.of_scope(task.scope.name):
+        lines.append(note("secrets", names=", ".join(secrets)))
+    lines += [] if reframed else [index.news(known)]
+    lines += map(pointer, pointers(store.db, task.scope, words.person, said.typed or said.shown))
+    news = () if reframed else tuple(entry for entry in index.entries if entry not in known)
+    task.record(said, Noted("\n".join(filter(None, lines)), news))
+
+
+def _answer(task: Task, asked: Asked, words: Words, said: Said) -> list[Event]:
+    if asked.pause == "question":
+        result, *skipped = closing(task.events, said.shown, ok=True)
+        assert isinstance(result, Finished)
+        return [replace(said, in_result=True), replace(result, images=said.images), *skipped]
+    if asked.pause == "approval":
+        if consents(said.typed) and (words.owner or not asked.for_owner):
+            return [replace(_prefaced(said, "approved"), grants=asked.key)]
+        return [*closing(task.events, note("not approved")), said]
+    if _NO.fullmatch(said.typed):
+        return [said, Ended("stopped", "Stopped.")]
+    said = _prefaced(said, f"after {asked.pause}")
+    if not asked.key.startswith(DAY):
+        return [replace(said, grants=asked.key)]
+    if words.owner and consents(said.typed):
+        task.agent.installation.lift(asked.key.removeprefix(DAY))
+    return [said]
+
+
+def _prefaced(said: Said, preface: str) -> Said:
+    return replace(said, shown=f"{VOICE}{note(preface)}\n{said.shown}")
+
+
+def _quoted(task: Task, words: Words) -> str:
+    if not words.quotes:
+        return ""
+    seen = " ".join(e.typed if isinstance(e, Said) else e.text for e in task.view if _speaks(e))
+    lines = [VOICE + note("quoted")]
+    for source, text in words.quotes:
+        shown = one_line(text, 120) if text.strip() in seen else text.strip()
+        lines += [f"{one_line(source, 120)}:", *(f"> {line}" for line in shown.splitlines())]
+    return storable("\n".join(lines))
+
+
+def _speaks(event: Event) -> TypeGuard[Said | Replied]:
+    return isinstance(event, Said | Replied)
+
+
+async def _fitted(
+    task: Task, text: str, weight: int, name: str, characters: int | None = None
+) -> str:
+    if fits(text, weight, characters):
+        return text
+    try:
+        path = await asyncio.to_thread(reach.add_file, task.place, name, text.encode())
+        rest = note("rest in file", path=path)
+    except OSError as error:
+        rest = note("rest lost", reason=error.strerror)
+    return clip(text, weight, rest=rest, characters=characters and characters // 2)
+
+
+def _zone(name: str) -> tzinfo | None:
+    with suppress(ValueError, OSError, zoneinfo.ZoneInfoNotFoundError):
+        return zoneinfo.ZoneInfo(name)
+    return None

@@ -1,0 +1,77 @@
+"""The learning call: a small, separate request, made after the answer has gone out."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from core.context.render import messages
+from core.learning.digest import digest
+from core.learning.gate import LONGEST_BODY
+from core.learning.proposals import Commit, definition, parse
+from core.learning.saving import Learned, save
+from core.model.client import Request
+from core.model.failures import Failure
+from core.money import bill, over_cap
+from core.prompts import note, prompt
+from core.sandbox.needs import Needs, needs
+from core.sandbox.run import Script
+from core.steps import steps
+from core.task import Task
+from memory.events import Event, Finished, Replied, Said, Skipped
+
+log = logging.getLogger(__name__)
+
+
+async def learn(task: Task, announce: Callable[[Learned], None]) -> None:
+    """`announce` runs in the transaction that saves the lesson."""
+    store = task.store
+    store.tasks.update(task.id, lessons_left=task.row.lessons_left - 1)
+    if task.row.forgotten or not task.events or over_cap(task, for_the_day=True):
+        store.tasks.update(task.id, lessons_left=0)
+        return
+    commit = await _propose(task)
+    script_needs = await _needs(task, commit)
+    with store.db.transaction():
+        store.tasks.update(task.id, lessons_left=0)
+        # Its words may have been forgotten or erased while the model was thinking.
+        if not store.tasks.get(task.id).forgotten:
+            announce(save(task, commit, script_needs))
+
+
+async def _propose(task: Task) -> Commit:
+    events: list[Event] = [Said("request", "", "", digest(task))]
+    commit, reply = await _ask(task, events)
+    overlong = ", ".join(sop.name for sop in commit.sops if len(sop.body) > LONGEST_BODY)
+    if reply and overlong and commit.outcome == "done":
+        first, *others = reply.calls
+        events += [reply, Finished(0, first.id, False, note("shorten", names=overlong))]
+        events += [Skipped(call.id, note("skipped")) for call in others]
+        shorter, _ = await _ask(task, events)
+        if shorter.outcome:
+            return replace(shorter, facts=shorter.facts or commit.facts)
+    return commit
+
+
+async def _ask(task: Task, events: list[Event]) -> tuple[Commit, Replied | None]:
+    request = Request(prompt("learning"), [definition()], messages(events))
+    model, name = task.agent.model, task.agent.learning_model
+    response = await model.respond(request, name=name, max_tokens=8000, cache=False)
+    if isinstance(response, Failure):
+        log.warning("Nothing was learned from task %d. %s", task.id, response.message)
+        return Commit(), None
+    bill(task, "learning", response)
+    reply = Replied(response.blocks, response.stop_reason)
+    calls = [call for call in reply.calls if call.tool == "commit_memory"] if reply.usable else []
+    return (parse(task.mask.deep(calls[0].arguments)), reply) if calls else (Commit(), None)
+
+
+async def _needs(task: Task, commit: Commit) -> Mapping[int, Needs]:
+    cited = {sop.script_step for sop in commit.sops}
+    return {
+        step.number: await asyncio.to_thread(
+            needs, task.place, Script(step.script, step.inputs.get("type") or "python")
+        )
+        for step in steps(task.events)
+        if step.number in cited and step.ok and step.script
+    }

@@ -1,0 +1,82 @@
+"""Which tasks are worth a learning call, and what a finished task did with SOPs."""
+
+import re
+from collections.abc import Sequence
+
+from core.steps import Step, steps
+from core.task import Task
+from memory.events import Ended, Replied, Said
+from memory.knowledge.uses import Spent
+from memory.tasks import TaskRow
+
+ENOUGH_STEPS = 4
+_SUBSTANTIAL_SCRIPT = (8, 300)
+"""Lines, or characters."""
+_TRIES = 2
+"""A learning call that a crash cut off is run again, once."""
+
+# Only a first sieve: the learning call then says whether it really was a correction.
+_CORRECTS = re.compile(
+    r"^\W*(no|nope)\b(?!\W*($|thank|need|problem|worries|rush|more|that.s (all|it|fine)))[,.!:;-]"
+    r"|^\W*(wrong|incorrect|correction)\b"
+    r"|\b(that|this|it|those|these|(the|your) \w+( \w+)?)(.s| is| was| are| were| looks?)"
+    r" (all |still )?(wrong|incorrect|not (right|correct|what))"
+    r"|\b(that|this|it) (isn.t|wasn.t) (right|correct|what)|\b(did|does)(n.t| not) work"
+    r"|\byou (forgot|missed|misread|misunderstood|(used|got|took) \w+ wrong|should(n.t)? have)"
+    r"|\bi (meant|said|asked for)\b|\bist falsch|\bstimmt nicht|\bc.est faux|\best[aá] mal\b"
+    r"|неправильно|неверно|不对|错了|違います|間違|틀렸",
+    re.IGNORECASE,
+)
+
+
+def conclude(task: Task) -> None:
+    """Count an ended task's uses of SOPs, and queue its learning call if it merits one."""
+    store, done, ended = task.store, steps(task.events), task.events[-1]
+    assert isinstance(ended, Ended)
+    followed = followed_sops(done)
+    for name in followed:
+        if sop := store.sops.get(task.scope, task.row.requester, name):
+            store.uses.record(task.scope, sop, task.id, "text")
+    store.uses.settle(task.id, None, spent(task))
+    consulted = any(isinstance(event, Replied) and event.model for event in task.events)
+    if ended.ending == "done" and consulted and (followed or _taught(done) or corrected_task(task)):
+        store.tasks.update(task.id, lessons_left=_TRIES)
+
+
+def spent(task: Task) -> Spent:
+    totals, seconds = task.store.calls.of_task(task.id), task.store.tasks.get(task.id).seconds
+    return Spent(totals.calls, totals.tokens, totals.cost, seconds)
+
+
+def followed_sops(done: Sequence[Step]) -> list[str]:
+    """The SOPs that the task read and did not replay."""
+    used = [(step.result.sop, step.replays) for step in done if step.result and step.result.sop]
+    return list(dict.fromkeys(name for name, _ in used if (name, True) not in used))
+
+
+def corrected_task(task: Task) -> TaskRow | None:
+    """The task before this one, if this one's request reads like a correction of it."""
+    request = next(iter(task.events), None)
+    if not isinstance(request, Said) or not _CORRECTS.search(request.typed[:300]):
+        return None
+    earlier = (row for row in task.store.tasks.latest_in(task.session.id, 10) if row.id < task.id)
+    before = next(earlier, None)
+    mine = before and before.status == "done" and before.requester == task.row.requester
+    return before if mine else None
+
+
+def _taught(done: Sequence[Step]) -> bool:
+    if any(step.call.tool == "start_long_term_update" for step in done):
+        return True
+    replayed = any(step.replays for step in done)
+    if replayed and all(step.ok and not step.script for step in done):
+        return False
+    lines, characters = _SUBSTANTIAL_SCRIPT
+    scripts = [step.script.strip() for step in done if step.ok]
+    first_failure = next((step.number for step in done if not step.ok), len(done))
+    return (
+        len(done) >= ENOUGH_STEPS
+        or any(step.ok and step.number > first_failure for step in done)
+        or any(step.replays and not step.ok for step in done)
+        or any(len(text) >= characters or text.count("\n") + 1 >= lines for text in scripts)
+    )

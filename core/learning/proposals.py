@@ -1,0 +1,91 @@
+"""What the learning call may propose: the arguments of `commit_memory`."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from core.tools.tool import faults, lean_schema
+from memory.codec import encode
+from memory.events import Block
+from memory.knowledge.lessons import Refusal
+
+Verdict = Literal["done", "partial", "failed"]
+_MOST_OF_A_KIND = 20
+
+
+class _Proposal(BaseModel):
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+
+class FactProposal(_Proposal):
+    topic: str
+    text: str
+    quote: str
+    step: int | None = None
+    rule: bool = False
+    replaces: int | str | None = None
+
+
+class SopProposal(_Proposal):
+    name: str
+    description: str
+    category: str = "general"
+    body: str
+    steps: tuple[int, ...]
+    script_step: int | None = None
+    usage: str = ""
+    read_only: bool = False
+
+
+class _Commit(_Proposal):
+    outcome: Verdict
+    facts: tuple[FactProposal, ...]
+    sops: tuple[SopProposal, ...]
+    corrected: bool | None = None
+
+
+@dataclass(frozen=True)
+class Commit:
+    outcome: Verdict | None = None
+    facts: tuple[FactProposal, ...] = ()
+    sops: tuple[SopProposal, ...] = ()
+    corrected: bool | None = None
+    malformed: tuple[Refusal, ...] = ()
+
+
+def definition() -> Block:
+    return {
+        "name": "commit_memory",
+        "description": "Judge the task, and save what is worth keeping from it.",
+        "input_schema": lean_schema(_Commit),
+    }
+
+
+P = TypeVar("P", bound=_Proposal)
+
+
+def parse(arguments: dict[str, Any]) -> Commit:
+    """Each proposal is read by itself, so that a malformed one costs no other."""
+    malformed = []
+
+    def each(kind: type[P], items: object) -> tuple[P, ...]:
+        found = []
+        for item in items[:_MOST_OF_A_KIND] if isinstance(items, list) else ():
+            given = (
+                {k: v for k, v in item.items() if v is not None} if isinstance(item, dict) else {}
+            )
+            try:
+                found.append(kind.model_validate(given))
+            except ValidationError as error:
+                malformed.append(Refusal(encode(item)[:200], faults(error)))
+        return tuple(found)
+
+    outcome, corrected = arguments.get("outcome"), arguments.get("corrected")
+    return Commit(
+        outcome if outcome in ("done", "partial", "failed") else None,
+        each(FactProposal, arguments.get("facts")),
+        each(SopProposal, arguments.get("sops")),
+        corrected if isinstance(corrected, bool) else None,
+        tuple(malformed),
+    )

@@ -1,0 +1,32 @@
+"""The agent. Starting, resuming after an answer and recovering from a crash are all this loop."""
+
+from collections.abc import Awaitable, Callable
+
+from core.acting import finish, run_step
+from core.consulting import consult
+from core.moves import Consult, Finish, Record, Run, next_move
+from core.task import Task
+from memory.events import Asked, Ended
+
+Listen = Callable[[], Awaitable[bool]]
+"""Records in the task whatever people have said to it, and tells whether there was anything."""
+
+
+async def run(task: Task, listen: Listen) -> Ended | Asked:
+    """Work until the task ends or must wait for a person."""
+    while True:
+        match next_move(task.events):
+            case Consult():
+                if not await listen():
+                    await consult(task)
+            case Run(call):
+                await run_step(task, call)
+            case Record(event):
+                task.record(event)
+            case Finish(ended):
+                await finish(task, ended)
+            case Asked() as asked:
+                if not await listen():
+                    return asked
+            case Ended() as ended:
+                return ended

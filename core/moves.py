@@ -1,0 +1,126 @@
+"""What a task does next, decided from its events alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from core.ladder import climb
+from core.prompts import note
+from memory.events import (
+    Asked,
+    Call,
+    Ended,
+    Event,
+    Finished,
+    Noted,
+    Replied,
+    Said,
+    Skipped,
+    Started,
+)
+
+_MOST_MISHAPS = 3
+_MOST_PAUSES = 10
+
+
+@dataclass(frozen=True)
+class Consult:
+    """Ask the model."""
+
+
+@dataclass(frozen=True)
+class Run:
+    call: Call
+
+
+@dataclass(frozen=True)
+class Record:
+    event: Event
+
+
+@dataclass(frozen=True)
+class Finish:
+    ended: Ended
+
+
+Move = Consult | Run | Record | Finish | Asked | Ended
+
+
+def next_move(events: Sequence[Event]) -> Move:
+    match events[-1] if events else None:
+        case Asked() | Ended() as outcome:
+            return outcome
+        case Started(step, call):
+            # Only a crash leaves a start as the last word.
+            return Record(Finished(step, call.id, False, note("outcome unknown")))
+    reply, since = latest_reply(events)
+    if waiting := open_calls(events):
+        return Run(waiting[0])
+    if reply is None or (any(isinstance(e, Said | Noted) for e in since) and reply.model):
+        return Consult()
+    if not reply.model:
+        return _after_dictation(since)
+    if reply.usable and reply.calls:
+        rung = climb(events)
+        return Record(rung) if rung else Consult()
+    return _after_words(events, reply)
+
+
+def latest_reply(events: Sequence[Event]) -> tuple[Replied | None, Sequence[Event]]:
+    """The latest reply, and the events since."""
+    for place in reversed(range(len(events))):
+        if isinstance(reply := events[place], Replied):
+            return reply, events[place + 1 :]
+    return None, events
+
+
+def open_calls(events: Sequence[Event]) -> list[Call]:
+    reply, since = latest_reply(events)
+    closed = {event.call_id for event in since if isinstance(event, Finished | Skipped)}
+    return [c for c in reply.calls if c.id not in closed] if reply and reply.usable else []
+
+
+def closing(events: Sequence[Event], result: str, *, ok: bool = False) -> list[Event]:
+    """Give the step under way this result, and skip the calls after it."""
+    begun = {e.call.id: e.step for e in latest_reply(events)[1] if isinstance(e, Started)}
+    return [
+        Finished(begun[call.id], call.id, ok, result)
+        if call.id in begun
+        else Skipped(call.id, note("skipped"))
+        for call in open_calls(events)
+    ]
+
+
+def _after_dictation(since: Sequence[Event]) -> Finish:
+    """A replay that a person ordered has its output as the answer, and needs no model."""
+    result = next(event for event in reversed(since) if isinstance(event, Finished))
+    return Finish(Ended("done" if result.ok else "failed", result.text))
+
+
+def _after_words(events: Sequence[Event], reply: Replied) -> Move:
+    replies = (event for event in reversed(events) if isinstance(event, Replied))
+    idle = list(takewhile(lambda earlier: not (earlier.usable and earlier.calls), replies))
+    # An answer that ran into the output limit is spread over several replies.
+    pieces = takewhile(lambda earlier: earlier.stop_reason == "max_tokens", idle[1:])
+    answer = "".join(piece.text for piece in [*reversed(list(pieces)), reply] if piece.usable)
+
+    if reply.stop_reason == "refusal":
+        text = "The model declined this request. Put it another way, or ask for something else."
+        return Finish(Ended("refused", text))
+    if reply.usable and reply.stop_reason == "pause_turn" and len(idle) <= _MOST_PAUSES:
+        return Consult()
+    if reply.usable and reply.stop_reason != "max_tokens":
+        return Finish(Ended("done", answer.strip()))
+    if len(idle) <= _MOST_MISHAPS:
+        return Record(Noted(note(_mishap(reply))))
+    if reply.usable:
+        return Finish(Ended("done", f"{answer}\n\n(Cut off at the model's output limit.)"))
+    cause = "ran past its output limit" if reply.stop_reason == "max_tokens" else "came back empty"
+    text = f"The model's reply {cause} {len(idle)} times. Try again, or ask for a smaller part."
+    return Finish(Ended("failed", text))
+
+
+def _mishap(reply: Replied) -> str:
+    if reply.stop_reason == "max_tokens":
+        return "cut off text" if reply.usable else "cut off call"
+    return "malformed" if reply.stop_reason == "schema_enforcement_failed" else "empty"

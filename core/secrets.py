@@ -1,0 +1,78 @@
+"""A workspace's credentials. They have a file of their own, apart from all that is remembered."""
+
+import json
+import os
+import re
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.masking import MIN_SECRET_LENGTH, Masker
+
+_RESERVED = re.compile(r"PATH|HOME|LD_.*|PYTHON.*|.*_PROXY", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Secret:
+    scope: str
+    name: str
+    value: str
+    hosts: tuple[str, ...] = ()
+    """If any, a run that holds this secret reaches only these."""
+
+
+class Vault:
+    """`tokens` are the bot's own, which are masked too and never given to a run."""
+
+    def __init__(self, path: Path, tokens: Mapping[str, str]) -> None:
+        self._path, self._tokens = path, tokens
+        self._stamp: tuple[int, int] | None = None
+        self._secrets: list[Secret] = []
+        self.latest_mask = Masker(tokens)
+
+    @property
+    def mask(self) -> Masker:
+        self.all()
+        return self.latest_mask
+
+    def all(self) -> list[Secret]:
+        """Read again whenever the file changes, since the command line edits it beside the bot."""
+        stat = self._path.stat() if self._path.exists() else None
+        if (stamp := stat and (stat.st_ino, stat.st_mtime_ns)) != self._stamp:
+            stored = json.loads(self._path.read_bytes()) if stamp else []
+            self._secrets = [Secret(**row | {"hosts": tuple(row["hosts"])}) for row in stored]
+            values = dict(self._tokens)
+            for secret in self._secrets:
+                taken = secret.name in values
+                values[f"{secret.name}_{len(values)}" if taken else secret.name] = secret.value
+            self._stamp, self.latest_mask = stamp, Masker(values)
+        return self._secrets
+
+    def of_scope(self, scope: str) -> dict[str, Secret]:
+        return {secret.name: secret for secret in self.all() if secret.scope == scope}
+
+    def put(self, secret: Secret) -> None:
+        if not re.fullmatch(r"[A-Za-z_]\w*", secret.name, re.ASCII):
+            raise ValueError("A secret's name is an environment variable's, such as GITHUB_TOKEN.")
+        if _RESERVED.fullmatch(secret.name):
+            raise ValueError(f"The sandbox sets {secret.name} itself. Choose another name.")
+        if len(secret.value) < MIN_SECRET_LENGTH or "\0" in secret.value:
+            raise ValueError(f"A secret must be text of {MIN_SECRET_LENGTH} characters or more.")
+        self._write([*self._without(secret.scope, secret.name), secret])
+
+    def remove(self, scope: str, name: str) -> None:
+        if name not in self.of_scope(scope):
+            raise ValueError(f"There is no secret {name} in that scope. List them to see.")
+        self._write(self._without(scope, name))
+
+    def _without(self, scope: str, name: str) -> list[Secret]:
+        return [secret for secret in self.all() if (secret.scope, secret.name) != (scope, name)]
+
+    def _write(self, secrets: list[Secret]) -> None:
+        self._path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with tempfile.NamedTemporaryFile("w", dir=self._path.parent, delete=False) as draft:
+            json.dump([vars(secret) for secret in secrets], draft, indent=2)
+            draft.flush()
+            os.fsync(draft.fileno())
+        os.replace(draft.name, self._path)

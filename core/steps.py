@@ -1,0 +1,71 @@
+"""A task's steps, read from its events."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from memory.events import Call, Event, Finished, Started
+
+ACTING_TOOLS = ("code_run", "file_read", "file_write", "file_patch", "web_scan", "web_execute_js")
+
+
+def memory_path(path: object) -> list[str] | None:
+    """The parts after `memory/` of a virtual path. `./memory` is an ordinary folder."""
+    first, *rest = str(path).strip().strip("/").split("/")
+    return [part for part in rest if part] if first == "memory" else None
+
+
+@dataclass(frozen=True)
+class Step:
+    number: int
+    call: Call
+    summary: str
+    result: Finished | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.result is not None and self.result.ok
+
+    @property
+    def output(self) -> str:
+        return self.result.text if self.result else ""
+
+    @property
+    def inputs(self) -> dict[str, Any]:
+        """The arguments that decide what it does."""
+        return {name: value for name, value in self.call.arguments.items() if name != "note"}
+
+    @property
+    def script(self) -> str:
+        """The script that the model wrote for `code_run`, if this is such a step."""
+        script = self.call.arguments.get("script") if self.call.tool == "code_run" else None
+        return script if isinstance(script, str) else ""
+
+    @property
+    def replays(self) -> bool:
+        return self.call.tool == "code_run" and bool(self.call.arguments.get("sop"))
+
+    @property
+    def observes(self) -> bool:
+        """Whether it acted on the world or looked at it. A read of memory does neither."""
+        return self.call.tool in ACTING_TOOLS and memory_path(self.inputs.get("path")) is None
+
+    @property
+    def line(self) -> str:
+        return f"{self.number}. {self.summary}{'' if self.ok or not self.result else ' (failed)'}"
+
+
+def steps(events: Iterable[Event]) -> list[Step]:
+    found: dict[int, Step] = {}
+    for event in events:
+        if isinstance(event, Started):
+            found[event.step] = Step(event.step, event.call, event.summary)
+        elif isinstance(event, Finished) and event.step in found:
+            found[event.step] = replace(found[event.step], result=event)
+    return list(found.values())
+
+
+def key_info(events: Sequence[Event]) -> str:
+    """The latest working checkpoint."""
+    saved = (s for s in reversed(steps(events)) if s.call.tool == "update_working_checkpoint")
+    return next((str(step.call.arguments["key_info"]) for step in saved if step.ok), "")

@@ -1,0 +1,33 @@
+"""The bot's side of `agent`, the program through which a script uses what is not in its sandbox.
+
+A new capability is one function here, and one guide in `core/prompts/guide/`.
+"""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from core.browser.errors import BrowserError
+from core.sandbox.run import Command
+from core.subcommands.run import Run, Stdin, SubcommandError
+from core.subcommands.search import search
+from core.subcommands.web import web
+
+_SUBCOMMANDS: dict[str, Callable[[Run, Sequence[str], Stdin], Awaitable[str]]] = {
+    "search": search,
+    "web": web,
+}
+
+
+def serve(run: Run) -> Command:
+    async def command(argv: Sequence[str], stdin: Stdin) -> tuple[int, str]:
+        if not argv or argv[0] not in _SUBCOMMANDS:
+            return (
+                2,
+                f"usage: agent {'|'.join(_SUBCOMMANDS)} …\nEach has a guide in memory/guide.\n",
+            )
+        try:
+            code, output = 0, await _SUBCOMMANDS[argv[0]](run, argv[1:], stdin)
+        except (SubcommandError, BrowserError) as error:
+            code, output = 1, str(error)
+        return code, output if output.endswith("\n") or not output else f"{output}\n"
+
+    return command

@@ -1,0 +1,46 @@
+"""What a subcommand knows of its caller, and how it reads its arguments."""
+
+import argparse
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from core.task import Task
+
+Stdin = Callable[[], Awaitable[str]]
+
+
+class SubcommandError(Exception):
+    """Printed to the script, which gets a non-zero exit code."""
+
+
+@dataclass
+class Run:
+    """One script's run. Each has a socket of its own, so no argument can name another."""
+
+    task: Task
+    tied: bool = False
+    """It holds a secret that may go to certain hosts only."""
+    outside: bool = False
+    """It has read the web or an outside tool."""
+
+    def reached(self, host: str) -> None:
+        self.outside = True
+
+    def go_outside(self) -> None:
+        if self.tied:
+            raise SubcommandError(
+                "This run holds a secret that is tied to certain hosts, so it can reach nothing "
+                "else. Do this part in a separate run."
+            )
+        self.outside = True
+
+
+class Parser(argparse.ArgumentParser):
+    """Answers the script, where argparse would print and exit."""
+
+    def error(self, message: str) -> NoReturn:
+        raise SubcommandError(f"{message}\n{self.format_usage()}")
+
+    def print_help(self, file: Any = None) -> NoReturn:
+        raise SubcommandError(self.format_help())

@@ -1,0 +1,106 @@
+"""A task at work: its events, its session's view, and the one way to add to them."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from core.agent import Agent
+from core.context.weights import Budget, calibration, weigh
+from core.masking import Masker
+from core.prompts import guides
+from core.sandbox.place import Place
+from core.steps import steps
+from core.workspace import Workspace
+from memory.codec import encode
+from memory.events import Ended, Event, Finished, Framed, Said, Started
+from memory.knowledge.index import Index, build_index
+from memory.recall.history import Turn
+from memory.tasks import TaskRow
+
+_SEARCHABLE_INPUT = 2000
+
+
+class Task:
+    """The journal is the truth. The lists here only mirror it, so after an error, load anew."""
+
+    def __init__(
+        self,
+        agent: Agent,
+        workspace: Workspace,
+        row: TaskRow,
+        report: Callable[[str], None] = lambda line: None,
+    ) -> None:
+        self.agent, self.workspace, self.store, self.row = agent, workspace, workspace.store, row
+        self.id = row.id
+        self.report = report
+        """Tells whoever is watching what happens now. It may be dropped."""
+        self.session = self.store.sessions.get(row.session)
+        self.scope = self.session.scope
+        root = workspace.scope_folder(self.scope.name)
+        self.place = Place(root, str(row.session), confined=agent.sandbox_mode == "bwrap")
+        self.events = self.store.journal.of_task(row.id)
+        self.view = self.store.journal.view(row.session)
+        self.weight = weigh(self.view)
+        self._resuming = bool(self.events)
+
+    @property
+    def budget(self) -> Budget:
+        return Budget(int(self.agent.context_tokens / max(calibration(self.view)[0], 1)))
+
+    @property
+    def mask(self) -> Masker:
+        return self.workspace.vault.mask
+
+    def index(self) -> Index:
+        return build_index(self.store.db, self.scope, self.row.requester, guides())
+
+    def grants(self) -> list[str]:
+        """What people have consented to in this task."""
+        return [event.grants for event in self.events if isinstance(event, Said) and event.grants]
+
+    def record(self, *events: Event) -> None:
+        if self.events and isinstance(self.events[-1], Ended):
+            raise RuntimeError(f"task {self.id} has ended")
+        with self.store.db.transaction():
+            if self._resuming and self.store.journal.latest_task(self.session.id) != self.id:
+                # Another task has spoken in between, so the view cannot simply grow.
+                self.store.sessions.mark_stale(self.session.id)
+            self._resuming = False
+            for event in events:
+                self.store.journal.append(self.session.id, self.id, event)
+                if isinstance(event, Framed):
+                    self.view, self.weight = [], 0
+                else:
+                    self.events.append(event)
+                    self._make_searchable(event)
+                self.view.append(event)
+                self.weight += weigh([event])
+                if isinstance(event, Started):
+                    self.report(f"{event.step}. {event.summary}")
+
+    def _make_searchable(self, event: Event) -> None:
+        step = None
+        match event:
+            case Said(typed=text):
+                speaker = self.row.requester_name if event.person == self.row.requester else ""
+            case Ended("done", text):
+                speaker = "Worktop"
+            case Finished():
+                found = [s for s in steps(self.events[-4:]) if s.number == event.step]
+                if not found or not found[0].observes:
+                    return
+                step, speaker = event.step, found[0].call.tool
+                inputs = encode(found[0].call.arguments)[:_SEARCHABLE_INPUT]
+                text = f"{event.text}\n{inputs}"
+            case _:
+                return
+        turn = Turn(
+            scope=self.scope.name,
+            session=f"session {self.session.id}",
+            speaker=speaker or "user",
+            text=text,
+            time=datetime.now(UTC),
+            task=self.id,
+            step=step,
+            author=self.row.requester,
+        )
+        self.store.history.add(turn)

@@ -1,0 +1,68 @@
+"""The nine tools."""
+
+import logging
+from functools import cache
+
+from core.browser.errors import BrowserError
+from core.context.clipping import one_line
+from core.files.errors import FileError
+from core.prompts import sections
+from core.tools.code import code_run
+from core.tools.control import ask_user, start_long_term_update, update_working_checkpoint
+from core.tools.files import file_patch, file_read, file_write
+from core.tools.tool import Context, Result, Tool, ToolError
+from core.tools.web import web_execute_js, web_scan
+from memory.events import Asked, Block, Call
+
+log = logging.getLogger(__name__)
+
+TOOLS = {
+    tool.name: tool
+    for tool in (
+        Tool(code_run, limit=10_000),
+        Tool(file_read, limit=20_000),
+        Tool(file_write),
+        Tool(file_patch, limit=4000),
+        Tool(web_scan, limit=10_000),
+        Tool(web_execute_js, limit=8000),
+        Tool(update_working_checkpoint),
+        Tool(start_long_term_update),
+        Tool(ask_user),
+    )
+}
+
+
+@cache
+def definitions() -> tuple[Block, ...]:
+    return tuple(
+        {"name": name, "description": sections("tools")[name], "input_schema": tool.schema}
+        for name, tool in TOOLS.items()
+    )
+
+
+async def invoke(context: Context) -> Result | Asked:
+    """Run a call. Whatever goes wrong in it becomes a result that the model can act on."""
+    name = context.call.tool
+    if name not in TOOLS:
+        return Result(f"There is no tool {name[:60]}. The tools are: {', '.join(TOOLS)}.", ok=False)
+    try:
+        return await TOOLS[name].run(context, **TOOLS[name].parse(context.call.arguments))
+    except (ToolError, FileError, BrowserError) as error:
+        return Result(str(error), ok=False, outside=isinstance(error, BrowserError))
+    except Exception as error:
+        log.exception("%s failed in task %d", name, context.task.id)
+        cause = error.strerror if isinstance(error, OSError) else type(error).__name__
+        return Result(f"{name} broke down ({cause}). Check what it did, or go another way.", False)
+
+
+def summarise(call: Call) -> str:
+    """A step's one line: its `note`, or else the tool and the argument that says most."""
+    given = {name: value for name, value in call.arguments.items() if isinstance(value, str)}
+    if given.get("note", "").strip():
+        return one_line(given["note"])
+    telling = ("sop", "path", "url", "question", "script", "keyword")
+    subject = next((given[name] for name in telling if given.get(name)), "")
+    lines = (
+        line for line in subject.splitlines() if not line.startswith(("import ", "from ", "#!"))
+    )
+    return one_line(f"{call.tool} {next(filter(str.strip, lines), '')}", 80)

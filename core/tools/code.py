@@ -1,0 +1,146 @@
+"""`code_run`: a script that the model wrote, or the replay of an SOP's."""
+
+import asyncio
+import difflib
+import re
+import shlex
+from contextlib import suppress
+from dataclasses import replace
+from itertools import takewhile
+from typing import Literal
+
+from core.context.clipping import clip, fenced
+from core.masking import has_mask
+from core.moves import latest_reply
+from core.prompts import note
+from core.sandbox import reach
+from core.sandbox.needs import installed
+from core.sandbox.run import Script
+from core.steps import steps
+from core.task import Task
+from core.tools.scripts import run_script
+from core.tools.shelves import find_sop
+from core.tools.tool import Context, Result, ToolError
+from memory.events import Asked, Said
+from memory.knowledge.procedure import Script as SavedScript
+from memory.knowledge.procedure import Sop
+
+DEFAULT_TIMEOUT = 120
+LONGEST_TIMEOUT = 3600
+_REPLAY_TIMEOUT = 600
+_ALIKE = 0.6
+"""A script that shares this much with a failed one counts as running that one again."""
+
+
+async def code_run(
+    context: Context,
+    script: str = "",
+    type: Literal["python", "bash"] = "python",
+    args: tuple[str, ...] = (),
+    timeout: float | None = None,
+    sop: str = "",
+    secrets: tuple[str, ...] = (),
+) -> Result | Asked:
+    if bool(script.strip()) == bool(sop):
+        raise ToolError("Give either `script` to run new code, or `sop` to replay a saved script.")
+    if timeout is not None and not 0 < timeout <= LONGEST_TIMEOUT:
+        raise ToolError(f"timeout is in seconds, above 0 and at most {LONGEST_TIMEOUT}.")
+    if sop:
+        return await _replay(context, find_sop(context.task, sop), args, timeout or _REPLAY_TIMEOUT)
+    if has_mask(script + "".join(args)):
+        raise ToolError(
+            "[secret:NAME] is only a mask. Pass the name in `secrets`, and read the value from "
+            "the environment variable of that name."
+        )
+    code = Script(script, type, args)
+    if pause := _pause_before(context, code):
+        return pause
+    return await run_script(context.task, code, timeout or DEFAULT_TIMEOUT, secrets)
+
+
+async def _replay(
+    context: Context, sop: Sop, args: tuple[str, ...], timeout: float
+) -> Result | Asked:
+    task, saved = context.task, sop.procedure.script
+    if saved is None or sop.demoted:
+        why = "failed twice in a row" if saved else "has not been written yet"
+        raise ToolError(f"The script of {sop.name} {why}. Read memory/sops/{sop.name} instead.")
+    code = Script(saved.text, saved.type, args)
+    if task.store.sops.needs_approval(task.scope, task.row.requester, sop):
+        question = (
+            f"The shared script {sop.name} (version {sop.version}) would see this private chat's "
+            f"files. May this version run here?\n\n{_listing(code)}"
+        )
+        if pause := context.approval(question, f"shared {sop.revision}"):
+            return pause
+        task.store.sops.approve(task.scope, task.row.requester, sop)
+    if pause := _pause_before(context, code):
+        return pause
+    if failure := await _furnish(task, saved):
+        return failure
+    result = await run_script(task, code, timeout, saved.secrets)
+    task.store.uses.record(task.scope, sop, task.id, "replay", "done" if result.ok else "failed")
+    reply, _ = latest_reply(task.events)
+    if not result.ok and reply and reply.model:
+        advice = note("repair" if sop.procedure.read_only else "check, then repair", name=sop.name)
+        result = replace(result, text=f"{result.text}\n{advice}")
+    return replace(result, sop=sop.name)
+
+
+def _pause_before(context: Context, code: Script) -> Asked | None:
+    if name := _half_run(context.task, code):
+        question = (
+            f"The script {name} failed part of the way through, so some of its changes may have "
+            f"been made already. May I run this now?\n\n{_listing(code)}"
+        )
+        if pause := context.approval(question, "again"):
+            return pause
+    if context.task.agent.sandbox_mode != "ask":
+        return None
+    question = "This would run on the host, outside any sandbox. An owner must approve it."
+    return context.approval(f"{question}\n\n{_listing(code, whole=True)}", "host", for_owner=True)
+
+
+def _half_run(task: Task, code: Script) -> str | None:
+    """The SOP that this script would run again, if it broke off and nobody was asked since."""
+    recent = takewhile(lambda e: not (isinstance(e, Said) and _weighs_in(e)), reversed(task.events))
+    for step in steps(reversed(list(recent))):
+        began = step.result and (step.result.sop or step.output == note("outcome unknown"))
+        if not step.replays or step.ok or not began:
+            continue
+        sop = task.store.sops.get(task.scope, task.row.requester, str(step.inputs["sop"]))
+        if sop and sop.procedure.script and not sop.procedure.read_only:
+            old, new = (
+                re.findall(r"\w+", t)[:3000] for t in (sop.procedure.script.text, code.text)
+            )
+            if difflib.SequenceMatcher(None, old, new).ratio() >= _ALIKE:
+                return sop.name
+    return None
+
+
+def _weighs_in(said: Said) -> bool:
+    return said.in_result or said.grants.endswith(":again")
+
+
+async def _furnish(task: Task, saved: SavedScript) -> Result | None:
+    """Put the script's helper files and packages in place. Return the failure, if any."""
+
+    def lay_out() -> list[str]:
+        for helper in saved.helpers:
+            with suppress(FileNotFoundError), reach.open_file(task.place, helper.path) as file:
+                if (present := file.read()) != helper.data:
+                    reach.write_file(task.place, f"{helper.path}.before-replay", present)
+            reach.write_file(task.place, helper.path, helper.data, helper.executable)
+        return sorted(set(saved.packages) - dict(installed(task.place)).keys())
+
+    if (saved.helpers or saved.packages) and (missing := await asyncio.to_thread(lay_out)):
+        install = Script('pip install --quiet -- "$@"', "bash", tuple(missing))
+        if not (result := await run_script(task, install, _REPLAY_TIMEOUT, ())).ok:
+            return replace(result, text=f"Its packages failed to install.\n{result.text}")
+    return None
+
+
+def _listing(code: Script, *, whole: bool = False) -> str:
+    text = code.text if whole else clip(code.text, 800, rest="/sops shows a saved script whole.")
+    args = f"\nArguments:\n{fenced(shlex.join(code.args))}" if code.args else ""
+    return fenced(text, code.type) + args

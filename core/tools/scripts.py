@@ -1,0 +1,43 @@
+"""One run in the sandbox, with its secrets, its way to the network and its `agent` program."""
+
+from collections.abc import Sequence
+
+from core.sandbox.run import SandboxUnavailableError, Script
+from core.subcommands import serve
+from core.subcommands.run import Run
+from core.task import Task
+from core.tools.tool import Result, ToolError
+
+
+async def run_script(task: Task, script: Script, timeout: float, names: Sequence[str]) -> Result:
+    stored = task.workspace.vault.of_scope(task.scope.name)
+    if unknown := [name for name in names if name not in stored]:
+        raise ToolError(
+            f"There is no secret {', '.join(unknown)} here. It has: {', '.join(stored) or 'none'}. "
+            "An owner adds one on the server with `worktop secrets set NAME`, never in chat."
+        )
+    # With several tied secrets, a host must be one that every one of them may go to.
+    tied = [set(stored[name].hosts) for name in names if stored[name].hosts]
+    hosts = sorted(set.intersection(*tied)) if tied else None
+    run, refusals = Run(task, tied=bool(tied)), list[str]()
+    proxy = task.agent.egress.handler(
+        only=hosts, on_contact=run.reached, on_refusal=refusals.append
+    )
+    try:
+        ran = await task.agent.sandbox.run(
+            task.place,
+            script,
+            timeout=timeout,
+            env={name: stored[name].value for name in names},
+            proxy=proxy,
+            agent=serve(run),
+        )
+    except SandboxUnavailableError as error:
+        raise ToolError(f"{error}\nNothing ran. Pass this on to the user.") from None
+    # Most clients hide the body of a refused tunnel, and with it the reason.
+    remarks = [refusal for refusal in dict.fromkeys(refusals) if refusal not in ran.output][:3]
+    if not ran.ok:
+        remarks.append(ran.cut_short or f"Exit code {ran.exit_code}.")
+    output = ran.output.rstrip("\n")
+    text = "\n".join(filter(None, [output, *(f"[{remark}]" for remark in remarks)]))
+    return Result(text, ran.ok, outside=run.outside)

@@ -1,0 +1,147 @@
+"""The virtual, read-only paths under `memory/`."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from core.learning.pointers import pointer
+from core.prompts import guides, note, prompt
+from core.sandbox import reach
+from core.steps import Step, steps
+from core.task import Task
+from core.tools.tool import ToolError
+from memory.codec import encode
+from memory.events import Ended, Said
+from memory.knowledge.facts import Fact
+from memory.knowledge.procedure import Sop
+from memory.recall.history import Hit
+
+
+@dataclass(frozen=True)
+class Shelf:
+    text: str
+    searched: bool = False
+    """The keyword has been applied already."""
+    sop: str = ""
+
+
+async def read_shelf(task: Task, parts: Sequence[str], keyword: str) -> Shelf:
+    match [part.removesuffix(".md") for part in parts]:
+        case []:
+            return Shelf(task.index().text)
+        case ["facts", *topic]:
+            return Shelf(_facts(task, keyword or " ".join(topic)), searched=True)
+        case ["sops"]:
+            return Shelf(_sops(task, keyword), searched=True)
+        case ["sops", name]:
+            sop = find_sop(task, name)
+            return Shelf(await _sop(task, sop), sop=sop.name)
+        case ["history"]:
+            return Shelf(_history(task, keyword), searched=True)
+        case ["history", number, *step] if len(step) < 2 and all(map(_is_number, [number, *step])):
+            return Shelf(_past(task, int(number), int(step[0]) if step else None))
+        case ["guide"]:
+            return Shelf(f"Read one at memory/guide/NAME: {', '.join(guides())}.")
+        case ["guide", name] if name in guides():
+            return Shelf(prompt(f"guide/{name}"))
+    raise ToolError(f"There is no memory/{'/'.join(parts)}. {task.index().text}")
+
+
+def find_sop(task: Task, name: str) -> Sop:
+    sops, person = task.store.sops, task.row.requester
+    sop = sops.get(task.scope, person, name)
+    if sop is None:
+        near = ", ".join(sops.suggest(task.scope, person, name))
+        hint = f"Did you mean {near}?" if near else "memory/sops lists them."
+        raise ToolError(f"There is no procedure named {name}. {hint}")
+    if not sop.active:
+        why = "was switched off" if sop.disabled else "kept failing and was retired"
+        raise ToolError(f"The procedure {sop.name} {why}. Do the work without it.")
+    return sop
+
+
+def _facts(task: Task, keyword: str) -> str:
+    def line(fact: Fact) -> str:
+        return f"- {fact.text} ({fact.topic}; {fact.source or 'shared'}, {fact.date:%Y-%m-%d})"
+
+    facts = task.store.facts
+    found = facts.search(task.scope, keyword, 20) if keyword else facts.list(task.scope)
+    # Another person's rule does not bind this task, so it must not read like an order.
+    mine = [f for f in found if not f.rule or f.binds_everyone or f.teacher == task.row.requester]
+    return "\n".join(map(line, mine)) or _nothing("facts", keyword)
+
+
+def _sops(task: Task, keyword: str) -> str:
+    sops, person = task.store.sops, task.row.requester
+    found = sops.search(task.scope, person, keyword) if keyword else sops.list(task.scope, person)
+    lines = [pointer(sop, ask_for_script=False) for sop in found if sop.active]
+    return "\n".join(lines) or _nothing("procedures", keyword)
+
+
+async def _sop(task: Task, sop: Sop) -> str:
+    procedure, script = sop.procedure, sop.procedure.script
+    parts = [f"# {sop.name}, version {sop.version}", procedure.description, procedure.body]
+    if not sop.verified:
+        parts.append(note("unverified"))
+    if procedure.files:
+        folder = f"~/sops/{sop.name}"
+        for file in procedure.files:
+            path = f"{folder}/{file.path}"
+            await asyncio.to_thread(reach.write_file, task.place, path, file.data, file.executable)
+        names = ", ".join(file.path for file in procedure.files[:30])
+        parts.insert(2, note("sop files", folder=folder, names=names))
+    if script is None or sop.demoted:
+        parts.append(note("demoted" if script else "make a script"))
+    else:
+        parts.append(note("replay", name=sop.name, usage=script.usage or "none"))
+    if script:
+        parts.append(f"Its script ({script.type}):\n{script.text}")
+    return "\n\n".join(parts)
+
+
+def _history(task: Task, keyword: str) -> str:
+    def line(hit: Hit) -> str:
+        turn = hit.turn
+        where = "/".join(str(number) for number in (turn.task, turn.step) if number)
+        source = f" (memory/history/{where})" if where else ""
+        return f"- {turn.time:%Y-%m-%d %H:%M}, {turn.speaker}{source}: {hit.excerpt}"
+
+    history = task.store.history
+    hits = history.search(task.scope, keyword, 12) if keyword else history.recent(task.scope, 20)
+    others = [hit for hit in hits if hit.turn.task != task.id or hit.turn.step]
+    return "\n".join(map(line, others)) or _nothing("history", keyword)
+
+
+def _past(task: Task, number: int, step_number: int | None) -> str:
+    store = task.store
+    row = store.tasks.visible(number, task.scope.readable)
+    if row is None or (row.forgotten and number != task.id):
+        raise ToolError(f"There is no task {number} here. Search memory/history with a keyword.")
+    events = store.journal.of_task(number)
+    done = [step for step in steps(events) if not store.history.is_hidden(number, step.number)]
+    if step_number is not None:
+        for step in done:
+            if step.number == step_number:
+                return _step(step)
+        raise ToolError(f"Task {number} has no such step. memory/history/{number} lists them.")
+    lines = [f"{event.role.title()}: {event.shown}" for event in events if isinstance(event, Said)]
+    lines += [f"Steps, each at memory/history/{number}/STEP:"] if done else []
+    lines += [step.line for step in done]
+    lines += [f"Outcome ({e.ending}): {e.text}" for e in events if isinstance(e, Ended)]
+    return "\n".join(lines)
+
+
+def _step(step: Step) -> str:
+    inputs = (f"{k}: {v if isinstance(v, str) else encode(v)}" for k, v in step.inputs.items())
+    # What memory said then may have been forgotten since.
+    stale = step.call.tool == "file_read" and not step.observes
+    result = "Read that path again for what it holds now." if stale else step.output
+    return "\n".join([step.line, f"tool: {step.call.tool}", *inputs, "result:", result])
+
+
+def _nothing(what: str, keyword: str) -> str:
+    return f"Nothing in {what} matches. Try other words." if keyword else f"No {what} yet."
+
+
+def _is_number(text: str) -> bool:
+    return text.isdecimal() and len(text) < 15

@@ -1,0 +1,116 @@
+"""What a tool is: a typed function, whose signature is its schema."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+
+from core.context.weights import CHARACTERS_PER_TOKEN, weigh_json
+from core.steps import ACTING_TOOLS
+from core.task import Task
+from memory.events import Asked, Block, Call, Image
+
+
+class ToolError(Exception):
+    """Tells the model what went wrong and what to do."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """The fields of `Finished` that a tool decides."""
+
+    text: str
+    ok: bool = True
+    images: tuple[Image, ...] = ()
+    outside: bool = False
+    sop: str = ""
+
+
+@dataclass(frozen=True)
+class Context:
+    """All that a tool knows of its call. Nothing is routed through globals."""
+
+    task: Task
+    step: int
+    call: Call
+    weight: int
+    characters: int
+
+    def approval(self, question: str, topic: str, *, for_owner: bool = False) -> Asked | None:
+        """The pause to return, unless a person has approved this very call."""
+        key = f"call:{self.step}:{topic}"
+        asked = Asked("approval", question, ("Approve", "Deny"), key, for_owner)
+        return None if key in self.task.grants() else asked
+
+    async def paged(self, read: Callable[[int], Awaitable[Result]]) -> Result:
+        """For a tool that pages by itself: read as many characters as the budget has room for."""
+        limit = max(min(self.characters, self.weight * CHARACTERS_PER_TOKEN), 500)
+        result = await read(limit)
+        if (weight := weigh_json(result.text)) > self.weight and limit > 500:
+            result = await read(max(len(result.text) * self.weight * 9 // (weight * 10), 500))
+        return result
+
+
+@dataclass(frozen=True)
+class Tool:
+    run: Callable[..., Awaitable[Result | Asked]]
+    limit: int = 2000
+    """The most characters of a result that are shown."""
+
+    @property
+    def name(self) -> str:
+        return self.run.__name__
+
+    @cached_property
+    def schema(self) -> Block:
+        return lean_schema(self._arguments)
+
+    def parse(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        if "invalid_json" in arguments:
+            raise ToolError("The arguments were not valid JSON. Nothing ran; send the call again.")
+        given = {name: value for name, value in arguments.items() if value is not None}
+        if self.name not in ACTING_TOOLS:
+            given.pop("note", None)
+        try:
+            parsed = self._arguments.model_validate(given)
+        except ValidationError as error:
+            takes = ", ".join(self._arguments.model_fields)
+            raise ToolError(f"Nothing ran. {faults(error)} {self.name} takes: {takes}.") from None
+        return {name: value for name, value in parsed if name != "note"}
+
+    @cached_property
+    def _arguments(self) -> type[BaseModel]:
+        _, *parameters = inspect.signature(self.run).parameters.values()
+        fields: dict[str, Any] = {
+            p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in parameters
+        }
+        if self.name in ACTING_TOOLS:
+            fields["note"] = (str, "")
+        config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+        return create_model(self.name, __config__=config, **fields)
+
+
+def faults(error: ValidationError) -> str:
+    return " ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}." for e in error.errors()[:5])
+
+
+def lean_schema(model: type[BaseModel]) -> Block:
+    """A model's JSON Schema, less what would cost tokens in every request and tell nothing."""
+    whole = model.model_json_schema()
+
+    def lean(node: Block) -> Block:
+        if "$ref" in node:
+            return lean(whole["$defs"][node["$ref"].rpartition("/")[2]])
+        if "anyOf" in node:
+            return lean(node["anyOf"][0])
+        kept: Block = {key: node[key] for key in ("type", "enum") if key in node}
+        if "items" in node:
+            kept["items"] = lean(node["items"])
+        if "properties" in node:
+            kept["properties"] = {name: lean(each) for name, each in node["properties"].items()}
+        return kept | ({"required": node["required"]} if "required" in node else {})
+
+    return lean(whole)

@@ -1,0 +1,44 @@
+"""The two browser tools."""
+
+from core.files import editing
+from core.tools.tool import Context, Result
+
+
+async def web_scan(
+    context: Context,
+    url: str | None = None,
+    text_only: bool = False,
+    keyword: str | None = None,
+    page: int = 1,
+    tab: int | None = None,
+) -> Result:
+    task, address = context.task, url or None
+
+    async def scan(limit: int) -> Result:
+        nonlocal address
+        opening, address = address, None  # A second, shorter look must not load the page again.
+        text = await task.agent.browser.scan(
+            task.place,
+            url=opening,
+            text_only=text_only,
+            keyword=keyword or None,
+            page=page,
+            tab=tab,
+            limit=limit,
+            mask=task.mask,
+        )
+        return Result(text, outside=True)
+
+    return await context.paged(scan)
+
+
+async def web_execute_js(
+    context: Context, script: str, save_to_file: str = "", tab: int | None = None
+) -> Result:
+    task = context.task
+    outcome = await task.agent.browser.execute(task.place, script, tab=tab)
+    value = outcome.value
+    if save_to_file:
+        saved = await editing.write(task.place, save_to_file, value, "overwrite")
+        value = f"{saved} It starts: {task.mask(value)[:200]}"
+    return Result("\n\n".join(filter(None, (value, outcome.changes))), outside=True)

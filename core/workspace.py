@@ -1,0 +1,28 @@
+"""A workspace on disk: one database, one file of secrets, and a folder for each scope."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import quote
+
+from core.secrets import Vault
+from memory.store import Store
+
+DATABASE = "worktop.db"
+
+
+class Workspace:
+    """It is named for its platform and its id there: `slack-T01`, `telegram-1001`, `terminal`."""
+
+    def __init__(self, folder: Path, tokens: Mapping[str, str]) -> None:
+        self.name = folder.name
+        self.folder = folder
+        self.store = Store(folder / DATABASE)
+        self.vault = Vault(folder / "secrets.json", tokens)
+
+    def scope_folder(self, scope: str) -> Path:
+        return self.folder / "scopes" / file_name(scope)
+
+
+def file_name(name: str) -> str:
+    """A platform's id as the name of one folder, whatever it holds."""
+    return quote(name, safe="").replace(".", "%2E")

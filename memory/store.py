@@ -1,0 +1,33 @@
+"""A workspace's SQLite file, and everything in it."""
+
+from pathlib import Path
+
+from memory.calls import Calls
+from memory.database import Database
+from memory.journal import Journal
+from memory.knowledge.facts import Facts
+from memory.knowledge.lessons import Lessons
+from memory.knowledge.sops import Sops
+from memory.knowledge.uses import Uses
+from memory.mail import Inbox, Outbox
+from memory.questions import Questions
+from memory.recall.history import History
+from memory.sessions import Sessions
+from memory.tasks import Tasks
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        self.db = db = Database(path)
+        self.sessions = Sessions(db)
+        self.tasks = Tasks(db)
+        self.journal = Journal(db)
+        self.inbox = Inbox(db)
+        self.outbox = Outbox(db)
+        self.questions = Questions(db)
+        self.calls = Calls(db)
+        self.history = History(db)
+        self.facts = Facts(db)
+        self.sops = Sops(db)
+        self.uses = Uses(db)
+        self.lessons = Lessons(db)
