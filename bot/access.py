@@ -9,7 +9,8 @@ from bot.messages import Person
 from bot.workspaces import TERMINAL
 from memory.installation import Installation
 
-Standing = Literal["owner", "user", "stranger"]
+Standing = Literal["owner", "team owner", "user", "stranger"]
+"""An owner runs the installation. A team owner has an owner's say in one workspace alone."""
 EVERY_MEMBER = "slack:*"
 _ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
 
@@ -29,7 +30,7 @@ class Access:
             p: owner or admitted.get(p, False) for p, owner in self.configured.items()
         }
 
-    def standing(self, person: Person) -> Standing:
+    def standing(self, person: Person, workspace: str) -> Standing:
         people = self.people()
         if person.id.startswith(f"{TERMINAL}:") or people.get(person.id):
             return "owner"

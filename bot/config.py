@@ -14,6 +14,7 @@ from dotenv import dotenv_values
 from platformdirs import user_data_path
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from core.files.voice import DEFAULT_MODEL
 from core.network.policy import check_entry
 
 log = logging.getLogger(__name__)
@@ -118,7 +119,7 @@ class Settings(BaseModel):
     )
     chromium: str | None = Field(None, description="Chromium's path, if it is not found.")
     voice_model: str = Field(
-        "Xenova/whisper-base", description="A Whisper model's hub name, or its folder."
+        DEFAULT_MODEL, description="A Whisper model's hub name, or its folder."
     )
 
     context_tokens: Annotated[int, _Plain] = Field(

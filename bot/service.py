@@ -56,7 +56,7 @@ class Service:
         address = self._renamed(incoming.address, self.installation.first_id)
         incoming, name = replace(incoming, address=address), workspace_name(address)
         own_chat = address.workspace == address.chat and not self.workspaces.exists(name)
-        stranger = own_chat and self.access.standing(incoming.sender) == "stranger"
+        stranger = own_chat and self.access.standing(incoming.sender, name) == "stranger"
         workspace = self.workspaces.named(LOBBY if stranger else name)
         if workspace.store.inbox.add(
             storable(f"{name} {incoming.key}" if stranger else incoming.key),

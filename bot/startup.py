@@ -115,20 +115,27 @@ async def serve(settings: Settings) -> int:
         if "slack" in service.adapters:
             print(f"In Slack, send it as a direct message that reads: !pair {code}", flush=True)
 
-    async def listen() -> None:
-        await asyncio.gather(*(_listen(service, adapter) for adapter in service.adapters.values()))
-        stopping.set()
-
-    listening = asyncio.create_task(listen())
-    chores = [asyncio.create_task(chore(service)) for chore in (_resume_all, _prepare_soon)]
+    attending = asyncio.create_task(attend(service))
+    attending.add_done_callback(lambda _: stopping.set())
     log.info("Worktop serves %s from %s", " and ".join(service.adapters), settings.home)
     await stopping.wait()
-    deaf = listening.done()
-    for task in (listening, *chores):
-        task.cancel()
-    await asyncio.wait([listening, *chores])
-    await service.close(DRAIN_SECONDS * (not deaf))
+    deaf = attending.done()
+    attending.cancel()
+    await asyncio.wait([attending])
+    await service.close(0 if deaf else DRAIN_SECONDS)
+    if deaf:
+        attending.result()
     return int(deaf)
+
+
+async def attend(service: Service) -> None:
+    """Listen, and take up unfinished work, for as long as any platform works."""
+    chores = [asyncio.create_task(chore(service)) for chore in (_resume_all, _prepare_soon)]
+    try:
+        await asyncio.gather(*(_listen(service, adapter) for adapter in service.adapters.values()))
+    finally:
+        for chore in chores:
+            chore.cancel()
 
 
 async def _listen(service: Service, adapter: Adapter[Any]) -> None:

@@ -21,7 +21,7 @@ from core import acting, loop
 from core.hearing import compose, dictate, hear
 from core.learning.occasions import conclude
 from core.money import DAY
-from core.task import Task
+from core.task import Task, TaskEndedError
 from core.workspace import Workspace
 from memory.codec import decode
 from memory.events import Asked, Ended
@@ -103,6 +103,8 @@ class Workers:
             outcome = await loop.run(task, partial(self._listen, task))
         except STORAGE_ERRORS:
             raise
+        except TaskEndedError:
+            raise asyncio.CancelledError from None
         except Exception:
             log.exception("Task %d of %s broke down", row.id, task.workspace.name)
             task = Task(task.agent, task.workspace, row)
@@ -124,7 +126,7 @@ class Workers:
         # One at a time, since any of them may end the task or order a replay.
         letter, message = letters[0], unseal(letters[0])
         assert letter.role and isinstance(message, Message)
-        owner = service.access.standing(message.sender) == "owner"
+        owner = service.access.standing(message.sender, task.workspace.name) == "owner"
         adapter, voice_model = service.adapter(message.address), service.settings.voice_model
         words, problems = await unpack(task, adapter, message, letter.role, owner, voice_model)
         said = await compose(task, words)

@@ -19,6 +19,8 @@ class Caps:
     task: float = 15
     user_day: float = 50
     day: float = 200
+    team_day: float | None = None
+    """For each workspace's day, where many teams share the installation."""
 
 
 @dataclass(frozen=True, kw_only=True)

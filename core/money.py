@@ -23,17 +23,19 @@ def bill(task: Task, purpose: str, response: Response, *, weight: int = 0, fee: 
     charge = fee + (_tokens(usage) / TOKENS_PER_DOLLAR if price is None else price)
     person, priced = task.row.requester, None if price is None else charge
     task.store.calls.add(task.id, person, purpose, response.model, usage, priced, charge)
-    task.agent.installation.charge((person, EVERYONE), charge)
+    task.agent.installation.charge((person, task.workspace.name, EVERYONE), charge)
 
 
 def over_cap(task: Task, *, for_the_day: bool = False) -> Asked | None:
     """The question to ask before spending any more."""
     caps, installation, person = task.agent.caps, task.agent.installation, task.row.requester
+    team = task.workspace.name
     for spender, cap, whose, setting, command in (
         (EVERYONE, caps.day, "This installation has", "WORKTOP_DAY_CAP", "/usage lift"),
+        (team, caps.team_day, "This team has", "WORKTOP_TEAM_DAY_CAP", f"/usage lift {team}"),
         (person, caps.user_day, "You have", "WORKTOP_USER_DAY_CAP", f"/usage lift {person}"),
     ):
-        if installation.spent(spender) >= cap:
+        if cap and installation.spent(spender) >= cap:
             text = (
                 f"{whose} reached today's spending cap of {_amount(task, cap)} ({setting}), so "
                 f"this task is paused. An owner can lift it by answering Continue, or with "

@@ -19,6 +19,10 @@ from memory.tasks import TaskRow
 _SEARCHABLE_INPUT = 2000
 
 
+class TaskEndedError(Exception):
+    """Something else has ended the task, so whoever was working on it must let go."""
+
+
 class Task:
     """The journal is the truth. The lists here only mirror it, so after an error, load anew."""
 
@@ -58,9 +62,10 @@ class Task:
         return [event.grants for event in self.events if isinstance(event, Said) and event.grants]
 
     def record(self, *events: Event) -> None:
-        if self.events and isinstance(self.events[-1], Ended):
-            raise RuntimeError(f"task {self.id} has ended")
         with self.store.db.transaction():
+            # Its history may have been erased meanwhile, even by another process.
+            if self.store.tasks.has_ended(self.id):
+                raise TaskEndedError(self.id)
             if self._resuming and self.store.journal.latest_task(self.session.id) != self.id:
                 # Another task has spoken in between, so the view cannot simply grow.
                 self.store.sessions.mark_stale(self.session.id)

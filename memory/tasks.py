@@ -80,6 +80,9 @@ class Tasks:
     def get(self, task: int) -> TaskRow:
         return self._where("id = ?", task)[0]
 
+    def has_ended(self, task: int) -> bool:
+        return not self._db.value(f"SELECT {_OPEN} FROM tasks WHERE id = ?", [task])
+
     def visible(self, task: int, scopes: Iterable[str]) -> TaskRow | None:
         """The task, if it ran in one of these scopes."""
         sql = "SELECT scope FROM sessions WHERE id = (SELECT session FROM tasks WHERE id = ?)"

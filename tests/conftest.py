@@ -1,4 +1,7 @@
+import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.rig.world import World
 
 settings.register_profile(
     "seeded",
@@ -9,3 +12,22 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def _world(name, *platforms):
+    @pytest.fixture(name=name, params=platforms)
+    async def fixture(request, tmp_path):
+        async with World(tmp_path, request.param) as world:
+            yield world
+            if world.log.exists():
+                print(world.log.read_text())
+            assert not world.model.refusals
+
+    return fixture
+
+
+# Each is a World that is not started yet.
+either = _world("either", "telegram", "slack")
+on_telegram = _world("on_telegram", "telegram")
+on_slack = _world("on_slack", "slack")
+at_terminal = _world("at_terminal", "terminal")

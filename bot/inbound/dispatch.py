@@ -75,7 +75,7 @@ class Dispatcher:
             service.note_owner(incoming)
             self._tell(workspace, incoming, "You now own this Worktop. Send a task, or /help.")
             return
-        if (standing := service.access.standing(sender)) == "stranger":
+        if (standing := service.access.standing(sender, workspace.name)) == "stranger":
             self._turn_away(workspace, incoming)
             return
         if workspace.name == LOBBY:
@@ -85,7 +85,7 @@ class Dispatcher:
             service.note_owner(incoming)
         scene = Scene(
             received=letter.received,
-            owner=standing == "owner",
+            owner=standing != "user",
             threads=service.adapter(incoming.address).threads,
             session=session,
             tasks=[task for task in store.tasks.open() if session and task.session == session.id],

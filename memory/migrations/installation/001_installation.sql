@@ -18,7 +18,7 @@ CREATE TABLE moves (
     PRIMARY KEY (platform, first)
 );
 
--- The spender is a person, or '' for the whole installation.
+-- The spender is a person, a workspace, or '' for the whole installation.
 CREATE TABLE spend (
     day TEXT NOT NULL,
     spender TEXT NOT NULL,

@@ -1,0 +1,1 @@
+"""A whole Worktop against the emulators, in this process or as the real program."""
