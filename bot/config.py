@@ -6,6 +6,7 @@ import io
 import logging
 import os
 import re
+import zoneinfo
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import unquote, urlsplit
@@ -52,6 +53,22 @@ def _token(text: str) -> str:
     return text
 
 
+def _listening(value: object) -> object:
+    if not isinstance(value, str | int):
+        return value
+    found = re.fullmatch(r"(?:http://)?(?:\[([\w:.%]+)]:|([\w.-]*):)?([0-9]{1,5})/?", str(value))
+    if not found or int(found[3]) > 65535:
+        raise ValueError("write it as host:port, or as a port alone")
+    return found[1] or found[2] or "127.0.0.1", int(found[3])
+
+
+def _zone(text: str) -> str:
+    names = {name.lower(): name for name in zoneinfo.available_timezones()}
+    if (wanted := text.lower().replace(" ", "_")) not in names:
+        raise ValueError(f"{text} is no time zone; name one such as Europe/Oslo or UTC")
+    return names[wanted]
+
+
 def _without(suffix: str) -> AfterValidator:
     return AfterValidator(lambda url: url.rstrip("/").removesuffix(suffix))
 
@@ -64,7 +81,9 @@ Hosts = Annotated[
 ]
 _Plain = BeforeValidator(lambda text: re.sub(r"^\$|,(?=\d{3}\b)", "", str(text)))
 _Lower = BeforeValidator(lambda text: str(text).lower())
+_Off = BeforeValidator(lambda text: None if str(text).lower() in ("off", "none") else text)
 Dollars = Annotated[float, _Plain, Field(gt=0, allow_inf_nan=False)]
+Listening = Annotated[tuple[str, int], BeforeValidator(_listening)]
 
 
 def variable(field: str) -> str:
@@ -128,7 +147,20 @@ class Settings(BaseModel):
     task_cap: Dollars = Field(15, description="Dollars that a task spends before it asks.")
     user_day_cap: Dollars = Field(50, description="Dollars that one person may spend in a day.")
     day_cap: Dollars = Field(200, description="Dollars that everyone may spend in a day.")
+    explore_day_cap: Dollars = Field(2, description="Dollars that exploration may spend in a day.")
+    keep_days: Annotated[int, _Plain] = Field(
+        90, ge=0, description="Days that an idle session's working folder is kept; 0 is for ever."
+    )
+    scope_disk_mb: Annotated[int, _Plain] = Field(
+        5000, gt=0, description="The megabytes of files that one scope may hold."
+    )
 
+    timezone: Annotated[str, AfterValidator(_zone)] | None = Field(
+        None, description="The time zone of users whose own is not known."
+    )
+    monitor: Annotated[Listening | None, _Off] = Field(
+        ("127.0.0.1", 9464), description="Where health and metrics are served, or off."
+    )
     log_format: Annotated[Literal["text", "json"], _Lower] = Field(
         "text", description="text or json."
     )
