@@ -84,7 +84,7 @@ class World:
         given = Settings.model_validate(self.settings)
         self.service = Service(given, startup.build_agent(given), startup.platform_adapters(given))
         self._serving = asyncio.create_task(startup.attend(self.service))
-        await self._connected()
+        await self.connected()
         return self
 
     async def stop(self):
@@ -115,7 +115,7 @@ class World:
             self.process = await asyncio.create_subprocess_exec(
                 WORKTOP, "run", env=self.environment(), cwd=self.folder, stdout=log, stderr=log
             )
-        await self._connected()
+        await self.connected()
         return self
 
     async def kill(self, number=signal.SIGKILL):
@@ -140,7 +140,7 @@ class World:
         output, errors = await process.communicate(stdin.encode())
         return process.returncode, output.decode(), errors.decode()
 
-    async def _connected(self):
+    async def connected(self):
         if self.platform == "telegram":
             await until(lambda: self.tg.polling, "the first poll")
         if self.platform == "slack":
