@@ -58,9 +58,14 @@ class Actions:
     async def click(self, target: object, options: dict[str, Any] | None = None) -> None:
         options = options or {}
         at = (float(options["x"]), float(options["y"])) if "x" in options else None
-        point = await self._on(target, "click", lambda element: element.point(at))
+
+        async def approach(element: Element) -> tuple[float, float]:
+            # Hovering can move or redraw the element, so aim once more from there.
+            await self._mouse.move(*await element.point(at))
+            return await element.point(at)
+
         await self._mouse.click(
-            *point,
+            *await self._on(target, "click", approach),
             button="right" if options.get("button") == "right" else "left",
             click_count=min(int(options.get("count", 1)), 3),
         )
@@ -143,7 +148,8 @@ class Actions:
                 end_x, end_y = x + float(onto.get("x", 0)), y + float(onto.get("y", 0))
             await self._mouse.move(end_x, end_y, steps=20)
         finally:
-            await self._mouse.up()
+            with suppress(TimeoutError):  # A frozen page must not hold up a cancelled call.
+                await asyncio.wait_for(self._mouse.up(), 0.5)
 
     async def scroll(self, target: object = None) -> None:
         if target is None or isinstance(target, int | float):

@@ -97,7 +97,7 @@ class Browser:
                 tab=tab or None,
                 args=args,
                 timeout=timeout,
-                scratch=(await pool.start()).folder,
+                scratch=pool.scratch,
                 mask=mask,
             )
         return Outcome(mask(_well_formed(value)), _well_formed(changes))

@@ -51,6 +51,7 @@ async def scan(
                 reading = await current.read(text_only=text_only, keyword=keyword)
                 head, lines = "\n".join([*_head(session, current, reading), *news]), reading.lines
     except (TimeoutError, asyncio.CancelledError) as error:
+        session.drop_downloads()
         if not await current.interrupt():
             await current.page.close()
         if isinstance(error, TimeoutError):
@@ -104,12 +105,13 @@ async def execute(
             changes = ["The page stopped answering, and its script was interrupted."]
         news = await session.news(DOWNLOAD_PATIENCE)
     except asyncio.CancelledError:
+        session.drop_downloads()
         await script.stop()
         raise
     finally:
         session.answer = None
     await _release(first)
-    logged = layout.excerpt("Logged:", mask(script.logged).splitlines(), 2000, str)
+    logged = layout.excerpt("Logged:", [script.logged], 2000, mask)
     account = "\n".join([*(layout.shorten(mask(item), 500) for item in news), *logged, *changes])
     if problem:
         raise BrowserError(f"{layout.shorten(mask(problem), 2000)}\n{account}".strip())
@@ -122,7 +124,7 @@ async def _changes(
     if trouble := await _trouble(tab, egress):
         return [] if before else [mask(trouble)]
     after = await tab.read()
-    moved = layout.shorten(mask(f"Now at {tab.url}{_status(tab)}: {after.title}"), 500)
+    moved = layout.shorten(mask(f"Now at {tab.url}{_status(tab)} {after.title}".strip()), 500)
     if before is None:
         texts = [line.lean for line in sorted(after.lines, key=lambda line: line.zone) if line.lean]
         return await asyncio.to_thread(layout.excerpt, moved, texts or ["(No text.)"], 1200, mask)

@@ -3,7 +3,7 @@
 // The helpers exist only in this closure. Their requests reach Python through the object that it
 // returns, to which only the debugger holds a handle. On that path there is nothing but syntax and
 // objects without a prototype: no method call, iterator or promise that a page could intercept.
-(names, build) => {
+function host(names, build) {
   "use strict";
   const queue = { __proto__: null };
   let head = 0;
@@ -69,20 +69,22 @@
   function asText(result) {
     if (typeof result === "string" || result === undefined) return result ?? "";
     const path = [];
-    return JSON.stringify(result, function (key, converted) {
-      const value = Array.isArray(this[key]) ? this[key] : converted;
-      if (typeof value === "bigint" || typeof value === "function") return `${value}`;
-      if (typeof value !== "object" || !value) return value;
-      if (value.nodeType) return value.outerHTML ?? value.textContent;
-      if (value instanceof Error) return `${value}`;
-      while (path.length && path[path.length - 1].shown !== this) path.pop();
-      if (path.some((outer) => outer.value === value)) return "[circular]";
-      let shown = value;
-      if (value instanceof Map) shown = Object.fromEntries(value);
-      else if (value[Symbol.iterator] && !Array.isArray(value)) shown = [...value];
-      path.push({ value, shown });
-      return shown;
-    }) ?? "";
+    return (
+      JSON.stringify(result, function (key, converted) {
+        const value = Array.isArray(this[key]) ? this[key] : converted;
+        if (typeof value === "bigint" || typeof value === "function") return `${value}`;
+        if (typeof value !== "object" || !value) return value;
+        if (value.nodeType) return value.outerHTML ?? value.textContent;
+        if (value instanceof Error) return `${value}`;
+        while (path.length && path[path.length - 1].shown !== this) path.pop();
+        if (path.some((outer) => outer.value === value)) return "[circular]";
+        let shown = value;
+        if (value instanceof Map) shown = Object.fromEntries(value);
+        else if (value[Symbol.iterator] && !Array.isArray(value)) shown = [...value];
+        path.push({ value, shown });
+        return shown;
+      }) ?? ""
+    );
   }
 
   const given = { __proto__: null, $reach: reach };
@@ -90,8 +92,10 @@
     given[names[index]] = (...values) => request(names[index], values);
   }
   // A script that was stopped must not live on in its timers and requests.
-  const timer = (name) => (callback, ...rest) =>
-    window[name]((...values) => stopped || callback(...values), ...rest);
+  const timer =
+    (name) =>
+    (callback, ...rest) =>
+      window[name]((...values) => stopped || callback(...values), ...rest);
   given.setTimeout = timer("setTimeout");
   given.setInterval = timer("setInterval");
   given.fetch = (...values) => (stopped ? never : window.fetch(...values));
@@ -122,7 +126,7 @@
     answer(problem, value) {
       const entry = queue[head];
       delete queue[head++];
-      entry.value = value;
+      entry.value = value ?? undefined;
       if (problem) entry.error = { helper: problem, message: problem, toString: () => problem };
       if (problem && !entry.watched) fail(entry.error);
       entry.settle();

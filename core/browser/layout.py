@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
+from itertools import groupby
+from operator import attrgetter
 
 from core.browser.errors import BrowserError
 
@@ -13,6 +15,7 @@ Mask = Callable[[str], str]
 # The page script puts these marks around link targets and other details that can be spared.
 _DETAIL = re.compile("\x01(.*?)\x02")
 _LINK = re.compile(r"\[\d+: |\]")
+_KIND = attrgetter("zone", "control", "folded", "more")
 _FOOTER_ROOM = 220
 
 
@@ -59,7 +62,7 @@ def render(
     """One scan: the head, a page of lines, and a word on what is left."""
     head = shorten("\n".join(shorten(row, 400) for row in mask(head).split("\n")), limit // 4)
     room = limit - len(head) - _FOOTER_ROOM
-    lines = [replace(line, text=mask(line.text)) for line in lines]
+    lines = list(_masked(lines, mask))
     if keyword:
         lines = _matching(lines, keyword)
         if not lines:
@@ -91,13 +94,22 @@ def difference(before: Sequence[Line], after: Sequence[Line], mask: Mask) -> lis
 
 def excerpt(title: str, texts: Sequence[str], room: int, mask: Mask) -> list[str]:
     shown: list[str] = []
+    texts = mask("\n".join(texts)).splitlines()
     for text in texts:
         if room <= 0:
             shown.append(f"… and {len(texts) - len(shown)} more lines")
             break
-        shown.append(shorten(mask(text), max(room, 200)))
+        shown.append(shorten(text, max(room, 200)))
         room -= len(shown[-1]) + 1
     return [title, *shown] if shown else []
+
+
+def _masked(lines: Sequence[Line], mask: Mask) -> Iterator[Line]:
+    """Like lines are masked together, since a secret such as a private key spans several."""
+    for (zone, control, folded, more), run in groupby(lines, _KIND):
+        *texts, last = mask("\n".join(line.text for line in run)).split("\n")
+        yield from (Line(text, zone, control, folded) for text in texts)
+        yield Line(last, zone, control, folded, more)
 
 
 def _matching(lines: Sequence[Line], keyword: str) -> list[Line]:

@@ -4,10 +4,11 @@ import asyncio
 import fcntl
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from playwright.async_api import BrowserContext, CDPSession
+from playwright.async_api import BrowserContext, CDPSession, Error
 
 MOST_ORIGINS = 50
 
@@ -27,21 +28,25 @@ class Logins:
         self._storage: dict[str, dict[str, str]] = {}
         self._saving = asyncio.Lock()
 
-    async def load(self) -> Any:
-        """The saved state, as a new context takes it."""
+    async def restore(self, context: BrowserContext) -> None:
         self._saved = await asyncio.to_thread(self._read)
         stored = {key: items for key, items in self._saved.items() if key.startswith("http")}
         self._storage = {origin: dict(items) for origin, items in stored.items()}
-        return {
-            "cookies": [value for key, value in self._saved.items() if key not in stored],
-            "origins": [
-                {
-                    "origin": origin,
-                    "localStorage": [{"name": k, "value": v} for k, v in items.items()],
-                }
-                for origin, items in stored.items()
-            ],
-        }
+        origins: list[Any] = [
+            {"origin": origin, "localStorage": [{"name": k, "value": v} for k, v in items.items()]}
+            for origin, items in stored.items()
+        ]
+        if origins:
+            with suppress(Error):
+                await context.set_storage_state({"cookies": [], "origins": origins})
+        cookies = [value for key, value in self._saved.items() if key not in stored]
+        try:
+            await context.add_cookies(cookies)
+        except Error:
+            # One cookie that Chromium will not take back must not cost every login.
+            for cookie in cookies:
+                with suppress(Error):
+                    await context.add_cookies([cookie])
 
     async def follow(self, cdp: CDPSession) -> None:
         for change in ("ItemAdded", "ItemUpdated", "ItemRemoved", "ItemsCleared"):

@@ -87,6 +87,13 @@ class Pool:
                 f"The browser failed ({first_line(error)}). Scan the url again; logins are kept."
             ) from None
 
+    @property
+    def scratch(self) -> Path:
+        """A folder that the running Chromium can read."""
+        if not self.chromium:
+            raise BrowserError("The browser has just stopped. Scan the url again; logins are kept.")
+        return self.chromium.folder
+
     async def start(self) -> Chromium:
         async with self._lock:
             return await self._running()
@@ -124,7 +131,7 @@ class Pool:
             return scope, session
 
     async def _running(self) -> Chromium:
-        if self.chromium and not self.chromium.browser.is_connected():
+        if self.chromium and not await self.chromium.answers():
             await self._shut()
         if not self.chromium:
             chromium = Chromium(self.records, self.executable)
@@ -139,10 +146,10 @@ class Pool:
             logins = Logins(root / "browser")
             context = await chromium.browser.new_context(
                 proxy={"server": proxy, "bypass": "<-loopback>"},
-                storage_state=await logins.load(),
                 viewport={"width": 1280, "height": 900},
                 locale="en-US",
             )
+            await logins.restore(context)
             await context.add_init_script(javascript("timers"))
             if root in self._scopes:
                 return await context.close()
@@ -162,7 +169,7 @@ class Pool:
                             await scope.sessions.pop(name).close()
                     if not scope.sessions:
                         await self._scopes.pop(root).close()
-                if not self._scopes or not (self.chromium and self.chromium.browser.is_connected()):
+                if not (self._scopes and self.chromium and await self.chromium.answers()):
                     await self._shut()
         self._keeper = None
 

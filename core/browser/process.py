@@ -3,6 +3,7 @@
 import asyncio
 import fcntl
 import json
+import logging
 import os
 import shlex
 import shutil
@@ -17,6 +18,8 @@ from core.sandbox.place import foreign_owner
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, Playwright
+
+log = logging.getLogger(__name__)
 
 INSTALL = "Install it with `sudo apt install chromium`, or your system's equivalent."
 _NAMES = ("chromium", "chromium-browser", "google-chrome-stable", "google-chrome")
@@ -38,12 +41,15 @@ _PREFERENCES = {
     "net": {"network_prediction_options": 2},
 }
 # Playwright makes this shell the leader of a new process group, which Chromium then inherits.
-# Only the last --disable-features counts, so ours are added to Playwright's.
+# Only one --disable-features counts, so ours are added to Playwright's.
 _LAUNCHER = """#!/bin/sh
 cat /proc/$$/stat > {stat}
 cd {folder}
-for flag; do case $flag in --disable-features=*) off=${{flag#*=}};; esac; done
-exec {command} "$@" "--disable-features=$off,{features}"
+for flag; do
+  case $flag in --disable-features=*) flag=$flag,{features};; esac
+  shift; set -- "$@" "$flag"
+done
+exec {command} "$@"
 """
 
 
@@ -74,6 +80,14 @@ class Chromium:
                 ) from None
             raise
 
+    async def answers(self) -> bool:
+        """Playwright notices neither a frozen Chromium nor the death of its own driver."""
+        try:
+            await asyncio.wait_for(self._profile.cookies(), 20)
+        except Exception:
+            return False
+        return True
+
     async def stop(self) -> None:
         await self._exits.aclose()
 
@@ -98,6 +112,7 @@ class Chromium:
                     return await self._launch(playwright, os.path.abspath(program))
             except api.Error as error:
                 reason = first_line(error)
+                log.warning("Chromium failed to start (sandbox: %s): %s", self.sandboxed, reason)
         raise BrowserError(f"{program} failed to start ({reason}). {INSTALL}")
 
     async def _launch(self, playwright: "Playwright", program: str) -> None:
@@ -128,7 +143,7 @@ class Chromium:
             )
         )
         launcher.chmod(0o700)
-        profile = await playwright.chromium.launch_persistent_context(
+        self._profile = profile = await playwright.chromium.launch_persistent_context(
             folder / "profile",
             executable_path=launcher,
             chromium_sandbox=self.sandboxed,

@@ -19,7 +19,7 @@ from core.sandbox.place import Place
 
 MOST_TABS = 8
 MOST_NEWS = 12
-MOST_FILE_BYTES = 500 * 2**20
+MOST_FILE_BYTES = 200 * 2**20
 DOWNLOAD_SECONDS = 600
 _SCHEMES = ("http:", "https:", "about:", "blob:", "data:", "chrome-error:")
 
@@ -93,12 +93,16 @@ class Session:
         news, self._news = self._news, []
         return news
 
+    def drop_downloads(self) -> None:
+        for task in self._downloads:
+            task.cancel()
+
     async def close(self) -> None:
         for task in self._popups | self._chores | self._downloads:
             task.cancel()
         for tab in list(self.tabs.values()):
-            with suppress(Error):
-                await tab.page.close()
+            with suppress(Error, TimeoutError):
+                await asyncio.wait_for(tab.page.close(), 5)
         for folder in self.uploads:
             await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
 

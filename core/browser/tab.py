@@ -16,6 +16,7 @@ from core.browser.world import FRAME_SECONDS, World, Worlds
 
 MOST_FRAME_DEPTH = 5
 LOAD_SECONDS = 30
+FROZEN_SECONDS = 10
 _AWAITED = {"document", "xhr", "fetch", "script", "stylesheet"}
 _CAUSES = {
     "ERR_CERT": "its certificate is not valid",
@@ -73,10 +74,12 @@ class Tab:
 
     @property
     def url(self) -> str:
-        return self.failed.url if self.failed else self.page.url
+        url = self.failed.url if self.failed else self.page.url
+        return re.sub(r"^(https?://)[^/@]*@", r"\1", url)
 
     async def go(self, url: str) -> None:
         """Open an address. One that turns out to be a download leaves the page as it was."""
+        await self.interrupt(grace=2)
         try:
             await self.page.goto(url, wait_until="commit", timeout=LOAD_SECONDS * 1000)
         except Error as error:
@@ -97,6 +100,8 @@ class Tab:
         """Why the tab shows an error in place of the page that was asked for."""
         if self.failed:
             code = self.failed.failure or ""
+            if "RESPONSE_CODE" in code and self.response:
+                code = f"it answered with status {self.response.status} and no page"
             cause = next((text for key, text in _CAUSES.items() if key in code), code)
             return f"{self.url} could not be opened: {cause}. Check the address, or try another."
         if self.response and "x-worktop-refused" in self.response.headers:
@@ -112,12 +117,12 @@ class Tab:
         start = time.monotonic()
         while not self.page.is_closed():
             now = time.monotonic()
-            if any(self._is_top(request) for request in self._requests):
+            if self._navigating:
                 if now - start > LOAD_SECONDS:
                     await self.interrupt()
                     return
             elif await self._is_still(quiet, now - max(start, self._loaded_at), thorough):
-                if not any(self._is_top(request) for request in self._requests):
+                if not self._navigating:
                     return
             elif now - start > LOAD_SECONDS:
                 return
@@ -131,7 +136,12 @@ class Tab:
         if waited < 5 and any(now - sent < 5 for sent in self._requests.values()):
             return False
         try:
-            pulse = await (await self.worlds.top()).call("pulse", thorough)
+            async with asyncio.timeout(FROZEN_SECONDS):
+                pulse = await (await self.worlds.top()).call("pulse", thorough)
+        except TimeoutError:
+            if not self._navigating:  # Chromium holds back its answers during a navigation.
+                await self._unfreeze(0.25)
+            return False
         except Error as error:
             if "crashed" in error.message:
                 raise
@@ -182,26 +192,28 @@ class Tab:
                         lines.append(line if keeps else replace(line, zone=zone))
         return Reading(found["title"], lines, found["blocked"])
 
-    async def interrupt(self) -> bool:
+    async def interrupt(self, grace: float = 0.25) -> bool:
         """Stop whatever the tab is doing, and say whether it answers again."""
         with suppress(Error, TimeoutError):
-            async with asyncio.timeout(3):
-                if self._requests:
+            async with asyncio.timeout(grace + 3):
+                if self._navigating:
                     with suppress(Error):
                         await self.cdp.send("Page.stopLoading")
-                probe = asyncio.ensure_future(
-                    self.cdp.send("Runtime.evaluate", {"expression": "0"})
-                )
-                probe.add_done_callback(lambda done: done.cancelled() or done.exception())
-                while not (await asyncio.wait([probe], timeout=0.25))[0]:
-                    await self.cdp.send("Runtime.terminateExecution")
+                await self._unfreeze(grace)
                 return True
         return False
 
-    def _is_top(self, request: Request) -> bool:
-        """Whether this is a navigation of the whole tab that has not arrived yet."""
-        pending = self._requests.get(request, 0) > self._loaded_at
-        return pending and request.is_navigation_request() and not request.frame.parent_frame
+    async def _unfreeze(self, grace: float) -> None:
+        """End any script that keeps the page from answering."""
+        probe = asyncio.ensure_future(self.cdp.send("Runtime.evaluate", {"expression": "0"}))
+        probe.add_done_callback(lambda done: done.cancelled() or done.exception())
+        while not (await asyncio.wait([probe], timeout=grace))[0]:
+            await self.cdp.send("Runtime.terminateExecution")
+
+    @property
+    def _navigating(self) -> bool:
+        """Whether the tab has asked for a page that has not arrived yet."""
+        return any(at > self._loaded_at and self._is_page(r) for r, at in self._requests.items())
 
     def _on_request(self, request: Request) -> None:
         if request.resource_type in _AWAITED:

@@ -32,13 +32,15 @@ class Element:
 
     async def point(self, at: tuple[float, float] | None = None) -> tuple[float, float]:
         """Scroll to the element, and say where it is in the window."""
-        start = time.monotonic()
+        deadline, scrolled, last = time.monotonic() + 1, 0, None
         while True:
+            point = (await self.do("aim", {"at": at, "scrolled": scrolled})).get("point")
             # Something that never stops moving is aimed at where it is.
-            found = await self.do("aim", {"at": at, "force": time.monotonic() - start > 1})
-            if "point" in found:
+            if point and (point == last or time.monotonic() > deadline):
                 break
-        point, world = found["point"], self.world
+            scrolled, last = scrolled + (not point), point
+            await asyncio.sleep(0.02)
+        world = self.world
         while world.holder:
             world, frame = world.holder
             through = await world.call("throughFrame", frame, point)

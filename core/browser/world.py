@@ -87,7 +87,6 @@ class World:
             "executionContextId": self.context,
             "arguments": arguments(values),
             "returnByValue": by_value,
-            "awaitPromise": True,
             "objectGroup": "call",
         }
         return unwrap(await self.cdp.send("Runtime.callFunctionOn", call))

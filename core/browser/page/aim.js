@@ -29,7 +29,7 @@ function showing(wanted, test) {
   const search = (element) => {
     if (UNREAD.has(element.localName) || !says(element)) return;
     const before = found.length;
-    for (const child of element.children) search(child);
+    for (const child of element.querySelectorAll(":scope > *")) search(child);
     const whole = found.length === before && element.matches && visible(element);
     if (whole && test(plain(wordsIn(element)))) found.push(element);
   };
@@ -50,7 +50,9 @@ function readings(target, { controls }) {
       .filter(({ name, given }) => test(plain(name)) || (given && test(plain(given))))
       .map(({ element }) => element);
   const marked = ({ element }) =>
-    ["name", "id", "placeholder", "aria-label", "title"].some((key) => element.getAttribute(key) === target);
+    ["name", "id", "placeholder", "aria-label", "title"].some(
+      (key) => element.getAttribute(key) === target,
+    );
   const bySelector = () => {
     const all = literal ? [] : selected(target);
     const shown = all.filter((element) => visible(element) || labels.get(element)?.some(visible));
@@ -82,7 +84,7 @@ function matches(target, purpose, reader) {
   const suits = SUITS[purpose];
   for (const [round, test] of (suits ? [suits, () => true] : [() => true]).entries()) {
     for (const [index, way] of ways.entries()) {
-      results[index] ??= way().map((element) => element.control ?? element);
+      results[index] ??= way().map((one) => (one.localName === "label" && one.control) || one);
       let found = [...new Set(results[index])].filter(test);
       if (purpose === "wait") found = found.filter(visible);
       const inFront = (element) => reader.roots.some((root) => holds(root, element));
@@ -90,7 +92,11 @@ function matches(target, purpose, reader) {
         if (found.some(better)) found = found.filter(better);
       }
       found = found.filter((outer, at) => !(found[at + 1] && holds(found[at + 1], outer)));
-      if (found[0]?.href && targetOf(found[0]) && found.every(({ href }) => href === found[0].href)) {
+      if (
+        found[0]?.href &&
+        targetOf(found[0]) &&
+        found.every(({ href }) => href === found[0].href)
+      ) {
         found.length = 1;
       }
       if (!found.length) continue;
@@ -101,29 +107,33 @@ function matches(target, purpose, reader) {
   return null;
 }
 
-// Where the mouse must go to reach an element, or why it cannot.
-async function aim(element, { at, force }) {
-  if (!force && isDisabled(element)) return { problem: "is disabled. Complete what it waits for" };
+// Where the mouse must go to reach an element, or why it cannot. Nothing, if it had to scroll.
+function aim(element, { at, scrolled }) {
+  if (isDisabled(element)) return { problem: "is disabled. Complete what it waits for" };
   const own = labels.get(element) ?? [];
   const face = [element, ...own].find((one) => visible(one) && one.getClientRects().length);
   if (!face) return { problem: "is hidden. Open the menu or section that holds it" };
   const reaches = (hit) => [element, ...own].some((one) => holds(one, hit));
   // A see-through layer of the same widget, such as a placeholder, passes the click on.
   const passes = (hit) =>
-    hit && !covered(face) && !hit.closest(`a, button, ${FIELDS}`) && holds(parentOf(parentOf(face) ?? face), hit) &&
-    ![...ancestry(hit)].some((over) => !holds(over, face) && getComputedStyle(over).position === "fixed");
-  let hit;
-  for (const block of [null, "center", "end"]) {
-    if (block) face.scrollIntoView({ block, inline: "center", behavior: "instant" });
-    const before = JSON.stringify(face.getBoundingClientRect());
-    await new Promise((resolve) => setTimeout(resolve, block ? 60 : 15));
-    const box = face.getBoundingClientRect();
-    if (JSON.stringify(box) !== before && !force) return { moving: true };
-    const points = at ? [[box.left + at[0], box.top + at[1]]] : pointsOf(face);
-    const clear = points.find((point) => reaches((hit = topmost(...point))));
-    const point = clear ?? (block && points.find((one) => passes(topmost(...one))));
-    if (point) return { point };
+    hit &&
+    !covered(face) &&
+    !hit.closest(`a, button, ${FIELDS}`) &&
+    holds(parentOf(parentOf(face) ?? face), hit) &&
+    ![...ancestry(hit)].some(
+      (over) => !holds(over, face) && getComputedStyle(over).position === "fixed",
+    );
+  const box = face.getBoundingClientRect();
+  const points = at ? [[box.left + at[0], box.top + at[1]]] : pointsOf(face);
+  const clear = points.find((point) => reaches(topmost(...point)));
+  const point = clear ?? (scrolled && points.find((one) => passes(topmost(...one))));
+  if (point) return { point };
+  const block = ["center", "end"][scrolled];
+  if (block) {
+    face.scrollIntoView({ block, inline: "center", behavior: "instant" });
+    return {};
   }
+  const hit = points.length && topmost(...points[0]);
   if (!hit) return { problem: "lies outside the window. Open the panel that holds it" };
   return { problem: `is covered by ${describe(hit)}. Close or answer that first` };
 }
@@ -147,7 +157,8 @@ function throughFrame(frame, [x, y]) {
 // Scroll the window, or else the largest panel that scrolls. By default, to its end.
 function scroll(pixels) {
   const scrolls = (element) =>
-    element.scrollHeight > element.clientHeight + 1 && /auto|scroll/.test(getComputedStyle(element).overflowY);
+    element.scrollHeight > element.clientHeight + 1 &&
+    /auto|scroll/.test(getComputedStyle(element).overflowY);
   const area = (element) => element.clientWidth * element.clientHeight;
   const root = document.scrollingElement;
   const panel = [...everyElement()].filter(scrolls).sort((a, b) => area(b) - area(a))[0];
@@ -229,5 +240,8 @@ const operations = {
     const point = [box.left + box.width / 2, box.top + box.height / 2];
     return { point, inWindow: holds(element, topmost(...point)) };
   },
-  reveal: (element) => element.scrollIntoView({ block: "center", behavior: "instant" }) ?? {},
+  reveal(element) {
+    element.scrollIntoView({ block: "center", behavior: "instant" });
+    return {};
+  },
 };

@@ -50,7 +50,8 @@ function kindOf(element, style) {
     if (!grabs) return null;
   }
   if (element.textContent.length > 2000 || squeeze(element.textContent).length > 200) return null;
-  if (!invites && !grabs && element.querySelectorAll(":scope > p, :scope > li").length > 1) return null;
+  if (!invites && !grabs && element.querySelectorAll(":scope > p, :scope > li").length > 1)
+    return null;
   return grabs || (invites && style.cursor !== "pointer") ? "draggable" : "clickable";
 }
 
@@ -59,7 +60,9 @@ function wordsIn(node) {
   if (node.nodeType !== Node.ELEMENT_NODE || node.matches(`${FIELDS}, script, style`)) return "";
   const { display } = getComputedStyle(node);
   const inner = [...childrenOf(node)].filter((child) => !child.matches?.("[hidden]"));
-  const shown = inner.filter((child) => !child.matches || getComputedStyle(child).display !== "none");
+  const shown = inner.filter(
+    (child) => !child.matches || getComputedStyle(child).display !== "none",
+  );
   const words = node.getAttribute("alt") ?? shown.map(wordsIn).join("");
   return display === "inline" && node.localName !== "br" ? words : ` ${words} `;
 }
@@ -90,12 +93,15 @@ function nearbyWords(field) {
     return "";
   };
   const wrappers = [...ancestry(field)].slice(0, 4).filter((outer) => !outer.matches("html, body"));
-  const alone = (outer) => outer.childElementCount < 6 && outer.querySelectorAll(FIELDS).length === 1;
+  const alone = (outer) =>
+    outer.childElementCount < 6 && outer.querySelectorAll(FIELDS).length === 1;
   for (const outer of wrappers) {
     const before = beside(outer, steps[0]);
     if (before) return before;
     const after = alone(parentOf(outer)) && beside(outer, steps[1]);
-    const names = after && (steps[0] === "nextSibling" || outer.nextElementSibling?.matches("label, [class*=label]"));
+    const names =
+      after &&
+      (steps[0] === "nextSibling" || outer.nextElementSibling?.matches("label, [class*=label]"));
     if (names) return after;
     if (before === null) break;
   }
@@ -107,7 +113,8 @@ function continuedName(field) {
   let [first, part] = [field, 1];
   while (part < 6 && first.previousElementSibling) {
     let before = first.previousElementSibling;
-    if (!before.matches(FIELDS) && !/\p{L}/u.test(before.textContent)) before = before.previousElementSibling;
+    if (!before.matches(FIELDS) && !/\p{L}/u.test(before.textContent))
+      before = before.previousElementSibling;
     if (!before?.matches(FIELDS) || /checkbox|radio/.test(before.type)) break;
     [first, part] = [before, part + 1];
   }
@@ -128,14 +135,18 @@ function indexLabels() {
 
 function ownName(field) {
   const written = squeeze((labels.get(field) ?? []).map(wordsIn).join(" "));
-  return written || givenName(field) || squeeze(field.getAttribute("placeholder")) || nearbyWords(field);
+  return (
+    written || givenName(field) || squeeze(field.getAttribute("placeholder")) || nearbyWords(field)
+  );
 }
 
-const fieldName = (field) => ownName(field) || continuedName(field) || squeeze(field.getAttribute("title"));
+const fieldName = (field) =>
+  ownName(field) || continuedName(field) || squeeze(field.getAttribute("title"));
 
 // The fields on the closed tab or panel that this control opens, so that a form there is found.
 function fieldsBehind(element) {
-  const id = element.getAttribute("aria-controls") ?? /^#(.+)/.exec(element.getAttribute("href"))?.[1];
+  const id =
+    element.getAttribute("aria-controls") ?? /^#(.+)/.exec(element.getAttribute("href"))?.[1];
   const panel = id && element.getRootNode().getElementById(id);
   if (!panel || panel.checkVisibility()) return "";
   const names = [...panel.querySelectorAll(FIELDS)].filter(isField).map(fieldName).filter(Boolean);
@@ -154,7 +165,10 @@ function iconName(element) {
 
 function markupName(element) {
   const icon = element.querySelector("[class]")?.getAttribute("class");
-  const names = [...["name", "data-value", "id", "class"].map((name) => element.getAttribute(name)), icon];
+  const names = [
+    ...["name", "data-value", "id", "class"].map((name) => element.getAttribute(name)),
+    icon,
+  ];
   return names.map(squeeze).find((name) => name && name.length <= 50) ?? "";
 }
 
@@ -191,7 +205,7 @@ function valueOf(element) {
     const chosen = element.selectedOptions ?? element.files;
     value = chosen ? [...chosen].map((one) => one.label ?? one.name).join(", ") : element.value;
   }
-  return squeeze(value) ? ` = "${squeeze(value)}"` : "";
+  return squeeze(value) ? ` = "${value.split("\n").map(squeeze).join("\n").trim()}"` : "";
 }
 
 function optionsOf(field, keyword) {

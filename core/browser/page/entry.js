@@ -16,8 +16,14 @@ return {
   read(next, options) {
     const source = sourceText();
     if (source !== null) return { title: document.title, source, next };
-    const reader = look(next, options);
-    rank(reader);
+    let reader;
+    try {
+      rank((reader = look(next, options)));
+    } catch (error) {
+      // A form's fields can shadow any property of the form, for one. Text is better than nothing.
+      const source = `(Only the text could be read: ${error})\n${document.body?.innerText}`;
+      return { title: document.title, source, next: references.next };
+    }
     const lines = reader.lines.map((line) => {
       const control = line.entries ? 2 : line.fields || line.submits ? 1 : 0;
       return [line.text, line.zone, control, !!line.folded, line.more ?? 0, line.frame ?? null];

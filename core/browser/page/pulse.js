@@ -1,7 +1,8 @@
 // Signs that the page is still changing, and the notices that it showed only for a moment.
 
 const NOTICES = "[role=alert], [role=status], [aria-live], [class*=toast], [class*=snackbar]";
-const WAITING = /^\W*(loading|please wait|fetching|just a moment|(saving|searching|processing)(?=\.\.|…)).{0,25}$/im;
+const WAITING =
+  /^\W*(loading|please wait|fetching|just a moment|(saving|searching|processing)(?=\.\.|…)).{0,25}$/im;
 const notices = [];
 let [changedAt, textChangedAt, touchedAt] = [0, 0, 0];
 
@@ -17,10 +18,16 @@ new MutationObserver((changes) => {
   }
   for (const { target, addedNodes } of changes.slice(0, 20)) {
     const notice = addedNodes[0]?.closest?.(NOTICES) ?? target.closest?.(NOTICES);
-    const text = notice && notice.textContent.length < 500 && visible(notice) && squeeze(notice.innerText);
+    const text =
+      notice && notice.textContent.length < 500 && visible(notice) && squeeze(notice.innerText);
     if (text && !notices.includes(text) && notices.push(text) > 3) notices.shift();
   }
-}).observe(document, { subtree: true, childList: true, characterData: true, attributeOldValue: true });
+}).observe(document, {
+  subtree: true,
+  childList: true,
+  characterData: true,
+  attributeOldValue: true,
+});
 
 function looksUnfinished() {
   if (!document.body) return false;
@@ -37,7 +44,8 @@ function looksUnfinished() {
 }
 
 function pulse(thorough) {
-  const lively = "script, iframe, frame, meta[http-equiv=refresh i], [onload], [onclick], [onsubmit]";
+  const lively =
+    "script, iframe, frame, meta[http-equiv=refresh i], [onload], [onclick], [onsubmit]";
   const inert = !changedAt && !document.querySelector(lively);
   return {
     inert,

@@ -30,7 +30,8 @@ function weightOf(line) {
 
 function rank({ lines, boxes, blocked }) {
   const assign = ({ from, to }, zone, only) => {
-    for (const line of lines.slice(from, to)) if (line.zone === (only ?? line.zone)) line.zone = zone;
+    for (const line of lines.slice(from, to))
+      if (line.zone === (only ?? line.zone)) line.zone = zone;
   };
   for (const line of lines) {
     line.size = line.text.replace(/\x01.*?\x02/g, "").length;
@@ -43,7 +44,8 @@ function rank({ lines, boxes, blocked }) {
   for (const box of blocked ? [] : boxes) {
     const { element } = box;
     const names = `${element.getAttribute("class")} ${element.getAttribute("id")}`;
-    const hinted = !small && MARGIN_WORDS.test(names.replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase());
+    const hinted =
+      !small && MARGIN_WORDS.test(names.replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase());
     if (element.matches(DIALOGS) && getComputedStyle(element).position !== "static") {
       assign(box, DIALOG);
     } else if (element.matches(LANDMARKS) || (hinted && !element.querySelector("h1"))) {
@@ -61,9 +63,13 @@ function mainRange(lines, boxes) {
   const prose = summed(lines, (line) => (line.zone === OTHER ? Math.max(0, line.weight) : 0));
   const score = summed(lines, (line) => (line.zone === OTHER ? line.weight : 0));
   const best = (among, by) => among.reduce((a, b) => (by(b) > by(a) ? b : a), among[0]);
-  const declared = best(boxes.filter(({ element }) => element.matches("main, [role=main]")), prose);
+  const declared = best(
+    boxes.filter(({ element }) => element.matches("main, [role=main]")),
+    prose,
+  );
   const ample = (box) => box && content(box) >= Math.min(1000, 0.2 * content(page));
-  let main = ample(declared) && prose(declared) >= 0.25 * prose(page) ? declared : best(boxes, score);
+  let main =
+    ample(declared) && prose(declared) >= 0.25 * prose(page) ? declared : best(boxes, score);
   if (!ample(main)) main = page;
   // The title often stands just outside the body of an article, or below a band of teasers.
   const titles = boxes.filter(({ element, from }) => {
@@ -72,7 +78,9 @@ function mainRange(lines, boxes) {
   const inside = titles.find(({ from }) => from >= main.from);
   if (inside) {
     const lead = { from: main.from, to: inside.from };
-    return content(lead) > 500 && prose(lead) < 0.2 * prose(main) ? { ...main, from: inside.from } : main;
+    return content(lead) > 500 && prose(lead) < 0.2 * prose(main)
+      ? { ...main, from: inside.from }
+      : main;
   }
   const title = titles.at(-1);
   if (!title) return main;
@@ -92,13 +100,16 @@ function fold(lines, boxes, size) {
     for (const items of Map.groupBy(family, ({ element }) => element.localName).values()) {
       const run = { from: items[0].from, to: items.at(-1).to };
       const own = items.reduce((sum, item) => sum + size(item), 0);
-      const alike = own > 0.9 * size(run) && items.every((item) => size(item) < (5 * own) / items.length + 50);
+      const alike =
+        own > 0.9 * size(run) && items.every((item) => size(item) < (5 * own) / items.length + 50);
       if (items.length < 15 || !alike || items[0].element.localName === "p") continue;
       const links = linked(run) > 0.7 * own;
       const besideProse = body(page) - body(run) > 4000 && size(page) > LONG_PAGE;
       let first;
-      if (links && own > 600 && !entries(run) && (lines[run.from].zone > OTHER || besideProse)) first = 8;
-      else if (own > LONG_PAGE) first = items.findIndex(({ from }) => size({ ...run, to: from }) > 7500);
+      if (links && own > 600 && !entries(run) && (lines[run.from].zone > OTHER || besideProse))
+        first = 8;
+      else if (own > LONG_PAGE)
+        first = items.findIndex(({ from }) => size({ ...run, to: from }) > 7500);
       if (!(first >= 5) || lines[items[first].from].folded) continue;
       const rest = lines.slice(items[first].from, run.to);
       for (const line of rest) line.folded = true;

@@ -1,6 +1,16 @@
 // One pass over the page as it is drawn, which turns it into lines of text.
 
-const UNREAD = new Set(["head", "script", "style", "noscript", "template", "datalist", "rt", "rp"]);
+const UNREAD = new Set([
+  "head",
+  "script",
+  "style",
+  "noscript",
+  "template",
+  "datalist",
+  "rt",
+  "rp",
+  "title",
+]);
 const OPAQUE = new Set(["svg", "img", "canvas", "video", "audio", "object", "embed"]);
 const MOST_HIT_TESTS = 400;
 
@@ -21,7 +31,9 @@ class Reader {
 
   endLine(more = {}) {
     if (this.joined) return void (this.line.text += " ");
-    const text = more.verbatim ? this.line.text.trimEnd() : this.line.text.replace(/ +/g, " ").trim();
+    const text = more.verbatim
+      ? this.line.text.trimEnd()
+      : this.line.text.replace(/ +/g, " ").trim();
     if (/[^\s|]/.test(text)) {
       this.lines.push({ ...this.line, ...more, text: this.prefix + text });
       this.prefix = "";
@@ -55,7 +67,8 @@ class Reader {
       if (node.nodeType === Node.ELEMENT_NODE) this.element(node);
       if (node.nodeType !== Node.TEXT_NODE || this.muted || node === this.claimed) continue;
       if (/\S/.test(node.data)) {
-        shown ??= style.visibility === "visible" && style.fontSize !== "0px" && !this.isCovered(element);
+        shown ??=
+          style.visibility === "visible" && style.fontSize !== "0px" && !this.isCovered(element);
         if (!shown) continue;
       }
       if (style.whiteSpaceCollapse === "collapse" || this.joined) {
@@ -161,13 +174,21 @@ class Reader {
     this.endLine();
     const frame = this.frames.push(element) - 1;
     const share = Math.min(1, (width * height) / (innerWidth * innerHeight));
-    this.lines.push({ text: givenName(element) || squeeze(element.title), linked: 0, frame, share });
+    this.lines.push({
+      text: givenName(element) || squeeze(element.title),
+      linked: 0,
+      frame,
+      share,
+    });
   }
 
   control(element, style, kind) {
     const field = isField(element);
     if (!/checkbox|radio|file/.test(kind) && this.isCovered(element)) return;
-    const { muted, line: { linked } } = this;
+    const {
+      muted,
+      line: { linked },
+    } = this;
     let name = "";
     this.muted = 0;
     if (kind === "editor" || (kind === "treeitem" && element.querySelector("[role=group]"))) {
@@ -181,18 +202,26 @@ class Reader {
     }
     if (field) name = this.claim(fieldName(element), element);
     else if (element.localName === "input") name = squeeze(element.value);
-    else if (!OPAQUE.has(element.localName)) name = this.capture(() => this.children(element, style));
+    else if (!OPAQUE.has(element.localName))
+      name = this.capture(() => this.children(element, style));
     this.muted = muted;
     const words = name.replace(/ +/g, " ").trim();
     const says = words && (field || words.length > 2 || /[\p{L}\p{N}]/u.test(words));
     let label = says && !/^[x×]$/i.test(words) ? words : iconName(element) || words;
-    const given = field ? "" : givenName(element) || squeeze(labels.get(element)?.map(wordsIn).join(" "));
+    const given = field
+      ? ""
+      : givenName(element) || squeeze(labels.get(element)?.map(wordsIn).join(" "));
     if (given && /combobox|textbox|slider|checkbox|switch/.test(kind) && given !== label) {
       label = `${given} ${label}`.trim();
     }
     if (!label && kind === "clickable" && !element.getBoundingClientRect().height) return;
     // Footnote marks and the anchors of headings lead nowhere new.
-    if (kind === "link" && /^(\[\w+\]|[#¶§^↑]?)$/.test(words) && !given && targetOf(element)[0] === "#") {
+    if (
+      kind === "link" &&
+      /^(\[\w+\]|[#¶§^↑]?)$/.test(words) &&
+      !given &&
+      targetOf(element)[0] === "#"
+    ) {
       return void (this.line.text += words.length > 1 ? words : "");
     }
     label ||= element.type === "submit" && !element.firstChild ? "Submit" : markupName(element);
@@ -236,7 +265,9 @@ function walk(options) {
 
 // The source of a document that is not a page: JSON, plain text or XML.
 function sourceText() {
-  if (/html|^image|^video|^audio/.test(document.contentType)) return null;
+  if (/html|svg|^video|^audio/.test(document.contentType)) return null;
+  if (/^image/.test(document.contentType))
+    return "An image. To see it, take a screenshot() and read that.";
   const xml = document.getElementById("webkit-xml-viewer-source-xml");
   const text = xml?.innerHTML ?? document.querySelector("body > pre")?.textContent;
   if (text === undefined || !document.characterSet.startsWith("windows-")) return text ?? null;

@@ -58,7 +58,7 @@ function visible(element) {
 
 function topmost(x, y) {
   let hit = document.elementFromPoint(x, y);
-  for (let inner; (inner = hit?.shadowRoot?.elementFromPoint(x, y)) && inner !== hit; ) hit = inner;
+  for (let inner; (inner = hit?.shadowRoot?.elementFromPoint(x, y)) && inner !== hit;) hit = inner;
   return hit;
 }
 
@@ -105,7 +105,12 @@ function foreground() {
   const stack = document.elementsFromPoint(x, y);
   const veil = stack.find(fills);
   if (!veil) return [];
-  const spots = [[x, y], [x, 30], [30, 30], [x / 2, y / 2]];
+  const spots = [
+    [x, y],
+    [x, 30],
+    [30, 30],
+    [x / 2, y / 2],
+  ];
   const hidesSomething = spots.some((spot) => {
     const layers = document.elementsFromPoint(...spot);
     const below = layers.includes(veil) ? layers.slice(layers.indexOf(veil)) : [];

@@ -41,19 +41,28 @@ function split(script, helpers) {
   if (error) return { error };
   const call = `(${helpers.join("|")})\\(`;
   const statements = statementsOf(script).map((text, index, all) => {
-    const words = /^(const|let|var|class|(async )?function)\b/.test(text) ? text.match(/[\p{L}_$][\p{L}\d_$]*/gu) : [];
+    const words = /^(const|let|var|class|(async )?function)\b/.test(text)
+      ? text.match(/[\p{L}_$][\p{L}\d_$]*/gu)
+      : [];
     const declares = (name) => parses(`let ${name}`) && !parses(`${text}\n;let ${name}`);
     const body = text.replace(/;\s*(\/\/.*\s*)?$/, "");
-    const opening = new RegExp(`^(?:return\\s+)?(?:await\\s+)?${call}([^]*)\\)\\s*(//.*\\s*)?$`).exec(body);
+    const opening = new RegExp(
+      `^(?:return\\s+)?(?:await\\s+)?${call}([^]*)\\)\\s*(//.*\\s*)?$`,
+    ).exec(body);
     let code = text.replace(new RegExp(`^((?:const|let|var) \\w+ = )(?=${call})`), "$1await ");
-    const gives = index === all.length - 1 && !words.length && !body.startsWith("{") && isExpression(body);
+    const gives =
+      index === all.length - 1 && !words.length && !body.startsWith("{") && isExpression(body);
     if (gives) code = `return (${body}\n)`;
     return {
       code,
       text: text.trim(),
       names: [...new Set(words)].filter(declares),
-      one_call: !!opening && parses(`[${opening[2]}\n]`) && !new RegExp(`\\b${call}`).test(opening[2]),
-      function: /^((async )?function\b|(const|let) \w+ = (async\s*)?(function\b|(\([^()]*\)|\w+)\s*=>))/.test(text),
+      one_call:
+        !!opening && parses(`[${opening[2]}\n]`) && !new RegExp(`\\b${call}`).test(opening[2]),
+      function:
+        /^((async )?function\b|(const|let) \w+ = (async\s*)?(function\b|(\([^()]*\)|\w+)\s*=>))/.test(
+          text,
+        ),
     };
   });
   return { statements };

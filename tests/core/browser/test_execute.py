@@ -29,7 +29,8 @@ async def test_a_script_is_an_expression_or_statements_under_a_strict_policy(age
         "const type = await Promise.resolve(shop.stock);\nreturn {type}": '{"type":3}',
         "let a = 1 // one; two\nif (a) a++\nelse a--\n;[a]\n  .map((n) => n * 2)": "[4]",
         "async () => { return args[0] }": awkward,
-        "const o = {p: document.querySelectorAll('p')}; o.o = o; o": '{"p":["<p>Hi</p>"],"o":"[circular]"}',
+        "document.querySelectorAll('p')": '["<p>Hi</p>"]',
+        "const o = {}; o.o = o; o": '{"o":"[circular]"}',
         "'😀'.slice(0, 1)": "?",
     }.items():
         outcome = await agent.run(script, args=[awkward])
@@ -97,7 +98,7 @@ async def test_a_script_carries_on_across_pages_with_its_variables(agent, site):
         args=["ada", "oslo"],
     )
     assert json.loads(outcome.value) == ["Home", "OSLO", {"runs": 1}]
-    assert re.match(r"Now at http.*user=ada: Home\n# Hello ada", outcome.changes)
+    assert re.match(r"Now at http.*user=ada Home\n# Hello ada", outcome.changes)
     with pytest.raises(BrowserError, match="not on this page any more"):
         await agent.run(f"click({reference(scan, 'user')})")
 
@@ -122,7 +123,8 @@ async def test_dialogs_downloads_and_new_tabs_are_reported(agent, site):
         <a href={file}>Export</a> <button onclick="window.open('{popup}')">Help</button>"""
     )
     outcome = await agent.run(
-        "answer('old'); click('Delete'); click('Export'); console.log('n', 1); click('Help'); document.title"
+        """answer('old'); click('Delete'); click('Export'); console.log('n', 1)
+        click('Help'); document.title"""
     )
     assert outcome.value == "Help"
     for part in ("told OK: Sure?", "alert: trueold", "a.csv (3 bytes)", "Tab 2 opened", "n 1"):
@@ -198,7 +200,7 @@ async def test_a_page_cannot_call_or_forge_the_helpers(agent):
     await agent.open(
         """<input id=file type=file><button onclick=probe()>Go</button><script>
         var found = [];
-        const forged = {name: 'upload', count: 2, 0: '#file', 1: 'private.txt', step: 0, logged: ''};
+        const forged = {name: 'upload', count: 2, 0: '#file', 1: 'private.txt', step: 0};
         function probe() {
           for (const name of ['upload', 'click', 'screenshot', 'args', '$reach'])
             if (name in window) found[found.length] = name;
@@ -262,7 +264,8 @@ async def test_a_secret_is_masked_before_the_changes_are_cut(agent):
 
 async def test_a_late_answer_and_a_passing_notice_are_both_reported(agent):
     await agent.open(
-        """<button onclick="setTimeout(() => out.append('Two results'), 600)">Find</button><p id=out></p>
+        """<button onclick="setTimeout(() => out.append('Two results'), 600)">Find</button>
+        <p id=out></p>
         <button onclick="note.append('Saved'); setTimeout(() => note.remove(), 20)">Save</button>
         <p id=note role=status></p>"""
     )

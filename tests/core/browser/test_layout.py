@@ -42,6 +42,11 @@ def test_a_secret_is_masked_even_where_a_page_ends_inside_it():
     assert "hunt" not in text
 
 
+def test_a_secret_of_several_lines_is_masked():
+    lines = [Line("BEGIN KEY"), Line("abc"), Line("END KEY")]
+    assert "abc" not in scan(lines, mask=lambda text: text.replace("BEGIN KEY\nabc", "[secret]"))
+
+
 def test_a_search_box_below_a_long_text_is_on_the_first_page():
     text = [Line(f"Paragraph {n}. " + "Words. " * 40) for n in range(200)]
     first = scan([*text, Line("[9 search: Find]", Zone.MARGIN, Control.ENTRY)])

@@ -164,9 +164,10 @@ async def test_chromium_is_quiet_and_knows_no_secret(tmp_path, start, site, egre
     assert refused == []
     assert "HOME=" in (tmp_path / "env").read_text()
     assert "dummy-token" not in (tmp_path / "env").read_text()
-    [leader] = leaders(tmp_path)
+    running = leaders(tmp_path)
+    assert members(*running)
     await browser.close()
-    await until(lambda: not members(leader))
+    await until(lambda: not members(*running))
 
 
 async def test_ten_launches_that_time_out_leave_nothing(tmp_path, start, stuck):

@@ -1,10 +1,12 @@
 import asyncio
 import re
+import subprocess
 
 import pytest
 from aiohttp import web
 
 from core.browser.browser import BrowserError
+from core.sandbox.place import foreign_owner
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -18,7 +20,8 @@ def unnumbered(scan):
 async def test_the_article_comes_before_a_long_menu_which_folds(agent):
     menu = "".join(f"<li><a href=/s/{n}>Section {n}</a>" for n in range(300))
     scan = await agent.open(
-        f"""<title>News</title><div class=site-menu><ul>{menu}</ul></div><header><input aria-label=Find></header>
+        f"""<title>News</title><div class=site-menu><ul>{menu}</ul></div>
+        <header><input aria-label=Find></header>
         <div><h1>Quiet harbour</h1><p>{PROSE * 5}<a href=/boats?size=2>Boats</a><p>{PROSE * 9}
         <table><tr><th>Boat<th>Note<th>Price<tr><td>Gull<td><td><s>$12</s> $9</table>
         <pre>def f():\n    return 1</pre><ol start=3><li>Cast off</ol></div>"""
@@ -84,7 +87,8 @@ async def test_fields_show_label_value_options_and_state(agent):
 
 async def test_hidden_and_covered_things_are_dropped(agent):
     scan = await agent.open(
-        """<p style="display:none">gone1<p style="visibility:hidden">gone2 <b style="visibility:visible">kept1</b>
+        """<p style="display:none">gone1
+        <p style="visibility:hidden">gone2 <b style="visibility:visible">kept1</b>
         <p style="opacity:0">gone3<p style="position:absolute;left:-9999px">gone4
         <div style="height:0;overflow:hidden">gone5</div><p style="font-size:0">gone6
         <p style="position:absolute;clip:rect(0,0,0,0)">gone7</p>
@@ -143,6 +147,12 @@ async def test_json_text_and_downloads_are_read(agent, site):
     scan = await agent.scan(url=site.serve(b"%PDF-1.4\n", "application/pdf", path="/paper.pdf"))
     assert "file_read" in scan
     assert (agent.folder / "paper.pdf").read_bytes() == b"%PDF-1.4\n"
+
+
+async def test_chromium_runs_in_its_own_sandbox_where_the_system_allows(agent):
+    if subprocess.run(["unshare", "--user", "true"], user=foreign_owner()).returncode:
+        pytest.skip("This system has no unprivileged user namespaces.")
+    assert await agent.browser.check() is None
 
 
 async def test_an_error_status_is_said(agent, site):
