@@ -14,6 +14,11 @@ _COMMANDS = {
     "sops": "bot.cli.sops",
     "memory": "bot.cli.memory",
     "secrets": "bot.cli.secrets",
+    "setup": "bot.cli.operate.setup",
+    "doctor": "bot.cli.operate.doctor",
+    "backup": "bot.cli.operate.backup",
+    "restore": "bot.cli.operate.backup",
+    "audit": "bot.cli.operate.audit",
 }
 
 

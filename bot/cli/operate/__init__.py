@@ -1,0 +1,1 @@
+"""Setting Worktop up, and looking after it."""

@@ -1,0 +1,26 @@
+"""`worktop audit`."""
+
+import json
+from datetime import UTC, datetime
+
+import click
+
+from bot.commands.audit import line, matches
+from bot.config import load_settings
+from memory.installation import Installation
+
+
+@click.command()
+@click.argument("words", nargs=-1)
+@click.option("--limit", default=200, type=click.IntRange(1), help="How many. The default is 200.")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
+def audit(words: tuple[str, ...], limit: int, as_json: bool) -> None:
+    """List who did and approved what, latest last. WORDS narrow it, such as a person's id."""
+    path = load_settings().home / "installation.db"
+    deeds = Installation(path).deeds(-1 if words else min(limit, 10**9)) if path.exists() else []
+    deeds = [deed for deed in deeds if matches(deed, words)][-limit:]
+    if as_json:
+        rows = [vars(d) | {"time": datetime.fromtimestamp(d.time, UTC).isoformat()} for d in deeds]
+        click.echo(json.dumps(rows, indent=2))
+    else:
+        click.echo("\n".join(map(line, deeds)) or "Nothing is on record.")

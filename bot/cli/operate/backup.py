@@ -1,0 +1,115 @@
+"""`worktop backup` and `worktop restore`."""
+
+import os
+import tarfile
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import click
+
+from bot.cli.operate import envfile
+from bot.cli.operate.archive import AGENTS, UNREADABLE, Packer, unpack
+from bot.commands.command import CommandError
+from bot.startup import exclusively
+from core.sandbox.place import foreign_owner
+
+_STAYING = (".env", ".worktop-", "locks", "before-restore-", "worktop-backup-")
+"""How the names start that a restore leaves in place."""
+
+
+@click.command()
+@click.argument("path", type=click.Path(path_type=Path), default=".")
+def backup(path: Path) -> None:
+    """Write everything to one archive, at PATH or in that folder. The bot may keep running."""
+    home = Path(envfile.given()["WORKTOP_HOME"])
+    if not os.path.exists(home / "installation.db") and not os.path.exists(home / "workspaces"):
+        raise CommandError(f"There is nothing to back up in {home}. Check WORKTOP_HOME.")
+    if os.path.isdir(path):
+        path /= time.strftime("worktop-backup-%Y%m%d-%H%M%S.tar.gz")
+    if os.path.lexists(path):
+        raise CommandError(f"{path} exists already, and was left as it is. Choose another name.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".worktop-", dir=path.parent) as scratch:
+            with tempfile.NamedTemporaryFile(dir=scratch, delete=False) as draft:
+                with tarfile.open(path, "w:gz", draft, compresslevel=1) as archive:
+                    packer = Packer(archive, Path(scratch))
+                    packer.pack(home)
+                draft.flush()
+                os.fsync(draft.fileno())
+            path.touch(0o600, exist_ok=False)
+            os.replace(draft.name, path)
+    except OSError as error:
+        remedy = "Choose a folder that has room, and that you can write in."
+        raise CommandError(f"{path} cannot be written: {error.strerror}. {remedy}") from None
+    size = path.stat().st_size / 1e6
+    click.echo(f"Wrote {path} ({size:,.1f} MB). It holds secrets and logins, so keep it private.")
+    if packer.left_out:
+        heading = "These could not be read and are not in it. Mend them, and back up again:"
+        raise CommandError("\n".join([heading, *packer.left_out]))
+
+
+@click.command()
+@click.argument("path", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--force", is_flag=True, help="Move the present data aside to make room.")
+def restore(path: Path, force: bool) -> None:
+    """Check a backup, and make it Worktop's home. The bot must be stopped."""
+    home = Path(envfile.given()["WORKTOP_HOME"])
+    refusal = f"Worktop is running on {home}. Stop it, and then restore."
+    try:
+        home.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with ExitStack() as stack:
+            for lock in {home / "locks" / "run", *home.glob("locks/*")}:
+                stack.enter_context(exclusively(lock, refusal))
+            # The home may be a mount point, so everything moves within it.
+            staged = stack.enter_context(tempfile.TemporaryDirectory(prefix=".worktop-", dir=home))
+            present = [each for each in home.iterdir() if not each.name.startswith(_STAYING)]
+            present = [each for each in present if each.resolve() != path.resolve()]
+            if present and not force:
+                raise CommandError(
+                    f"{home} holds data already, so nothing was changed. Add --force to move "
+                    "that data aside, or set WORKTOP_HOME to an empty folder."
+                )
+            unpack(path, Path(staged))
+            _hand_over(Path(staged), home)
+            _swap(Path(staged), home, present)
+    except (*UNREADABLE, OSError) as error:
+        if getattr(error, "errno", None):
+            remedy = "Check the free space and the permissions there."
+            raise CommandError(f"Restoring into {home} failed: {error}. {remedy}") from None
+        cause = error if type(error) is ValueError else "it is damaged, cut short or another file"
+        remedy = "Nothing was changed. Copy it again, or use another backup."
+        raise CommandError(f"{path} is not a sound Worktop backup: {cause}. {remedy}") from None
+    click.echo(f"Restored {path} into {home}. Start the bot with `worktop run`.")
+
+
+def _hand_over(staged: Path, home: Path) -> None:
+    """Root restores for the home's owner. A bot that runs as root has its own sandbox user."""
+    if os.geteuid() != 0:
+        return
+    status, sandbox = home.stat(), foreign_owner()
+    for folder, folders, files in os.walk(staged):
+        for path in (Path(folder, name) for name in folders + files):
+            if status.st_uid:
+                os.lchown(path, status.st_uid, status.st_gid)
+            elif sandbox and AGENTS.fullmatch(str(path.relative_to(staged))):
+                os.lchown(path, sandbox, sandbox)
+    for lock in (home / "locks", home / "locks" / "run"):
+        os.lchown(lock, status.st_uid, status.st_gid)
+
+
+def _swap(staged: Path, home: Path, present: list[Path]) -> None:
+    if present:
+        aside = Path(tempfile.mkdtemp(prefix=time.strftime("before-restore-%Y%m%d-"), dir=home))
+        click.echo(f"The data that was here is kept in {aside}.")
+        for entry in present:
+            entry.rename(aside / entry.name)
+    if (staged / ".env").exists() and (home / ".env").exists():
+        (staged / ".env").replace(home / ".env.restored")
+        click.echo("The present .env stays in force. The backup's is beside it, as .env.restored.")
+    for entry in staged.iterdir():
+        if not os.path.lexists(home / entry.name):
+            entry.rename(home / entry.name)
+    os.sync()

@@ -1,0 +1,148 @@
+"""What set-up and the doctor try. Nothing here takes a message or opens a socket to a platform."""
+
+import asyncio
+import shutil
+import sqlite3
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from bot.adapters import PlatformError
+from bot.config import Settings, SettingsError
+from bot.startup import build_agent
+from core.masking import Masker
+from core.workspace import DATABASE
+from memory.backup import examine
+from memory.database import NewerDatabaseError
+from memory.installation import Installation
+
+Status = Literal["ok", "warning", "failed"]
+Findings = list[tuple[Status, str]]
+Check = Callable[[Settings], Awaitable[Findings]]
+
+CHECK_SECONDS = 60
+_VITAL_SCOPES = ("app_mentions:read", "chat:write", "im:history")
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    status: Status
+    detail: str
+
+    def __str__(self) -> str:
+        return f"{self.status:<8}{self.check}: {self.detail}"
+
+
+async def run(check: Check, settings: Settings) -> list[Finding]:
+    try:
+        async with asyncio.timeout(None if check is databases else CHECK_SECONDS):
+            found = await check(settings)
+    except TimeoutError:
+        found = [("failed", f"No answer came in {CHECK_SECONDS} s. Check the network; try again.")]
+    except (PlatformError, SettingsError, NewerDatabaseError) as error:
+        found = [("failed", str(error))]
+    except (OSError, sqlite3.DatabaseError) as error:
+        found = [("failed", f"{error}. Check the files in {settings.home}, and who owns them.")]
+    mask = Masker(settings.tokens())
+    return [Finding(check.__name__, status, mask(detail)) for status, detail in found]
+
+
+async def model(settings: Settings) -> Findings:
+    settings.require_key()
+    agent = build_agent(settings)
+    try:
+        failure = await agent.model.check()
+    finally:
+        await agent.close()
+    return [("failed", failure.message) if failure else ("ok", f"{settings.model} answers.")]
+
+
+async def telegram(settings: Settings) -> Findings:
+    if not settings.telegram_bot_token:
+        return []
+    from bot.adapters.telegram.checks import check
+
+    name, warnings = await check(settings.telegram_bot_token, settings.telegram_api_url)
+    return [("ok", f"The bot is {name}."), *(("warning", text) for text in warnings)]
+
+
+async def slack(settings: Settings) -> Findings:
+    if not settings.slack_bot_token:
+        return []
+    from bot.adapters.slack import check
+
+    tokens = settings.slack_bot_token, settings.slack_app_token
+    name, warnings = await check(*tokens, settings.slack_api_url)
+    found: Findings = [("ok", f"The bot is {name}.")]
+    for text in warnings:
+        found.append(("failed" if any(s in text for s in _VITAL_SCOPES) else "warning", text))
+    return found
+
+
+async def owners(settings: Settings) -> Findings:
+    if not any(name.startswith(("SLACK", "TELEGRAM")) for name in settings.tokens()):
+        return [("warning", "With no chat platform, only the terminal works. Run `worktop setup`.")]
+    path, known, heard = settings.home / "installation.db", set(settings.owners), set()
+    if path.exists():
+        installation = Installation(path)
+        known |= {person for person, owner in installation.people().items() if owner}
+        heard = known & installation.owner_chats().keys()
+        installation.db.close()
+    if not known:
+        return [("warning", "There is none. `worktop run` prints a code that makes you one.")]
+    remedy = "Send it a direct message. If Slack offers no box for one, turn on the Messages tab."
+    silent = f"No owner has reached the bot yet, so alerts have nowhere to go. {remedy}"
+    return [("ok", ", ".join(sorted(known))) if heard else ("warning", silent)]
+
+
+async def sandbox(settings: Settings) -> Findings:
+    if settings.sandbox != "bwrap":
+        risk = f"WORKTOP_SANDBOX is {settings.sandbox}, so code runs with this user's rights."
+        return [("warning", f"{risk} Install bubblewrap, and remove that setting.")]
+    problem = await build_agent(settings).sandbox.check()
+    return [("failed", problem) if problem else ("ok", "Code runs in bubblewrap.")]
+
+
+async def browser(settings: Settings) -> Findings:
+    agent = build_agent(settings)
+    try:
+        problem = await agent.browser.check()
+    finally:
+        await agent.close()
+    if problem and settings.chromium and not shutil.which(settings.chromium):
+        return [("failed", f"{problem} Or correct WORKTOP_CHROMIUM.")]
+    return [("warning", problem) if problem else ("ok", "Chromium starts.")]
+
+
+async def disk(settings: Settings) -> Findings:
+    settings.home.mkdir(parents=True, exist_ok=True, mode=0o700)
+    free = shutil.disk_usage(settings.home).free // 10**6
+    status: Status = "ok" if free >= 1000 else "warning" if free >= 100 else "failed"
+    remedy = "" if status == "ok" else " Make room, or move WORKTOP_HOME to a larger disk."
+    return [(status, f"{free:,} MB are free for {settings.home}.{remedy}")]
+
+
+async def databases(settings: Settings) -> Findings:
+    paths = [*settings.home.glob("*.db"), *settings.home.glob(f"workspaces/*/{DATABASE}")]
+    found: Findings = []
+    for path in sorted(paths):
+        try:
+            await asyncio.to_thread(examine, path)
+        except NewerDatabaseError as error:
+            found.append(("failed", str(error)))
+        except sqlite3.DatabaseError as error:
+            remedy = "Stop the bot, and restore a backup with `worktop restore`."
+            found.append(("failed", f"{path} cannot be used: {error}. {remedy}"))
+    return found or [("ok", f"{len(paths)} checked, and none is damaged or too new.")]
+
+
+async def permissions(settings: Settings) -> Findings:
+    paths = {settings.home, settings.home / ".env", Path(".env").absolute()}
+    found: Findings = [
+        ("warning", f"Other users have access to {path}. Run `chmod go-rwx` on it.")
+        for path in sorted(paths)
+        if path.exists() and path.stat().st_mode & 0o077
+    ]
+    return found or [("ok", "The home and the settings are private.")]

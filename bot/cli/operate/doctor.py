@@ -1,0 +1,37 @@
+"""`worktop doctor`."""
+
+import asyncio
+import json
+import logging
+import sys
+
+import click
+
+from bot.cli.operate import checks
+from bot.cli.operate.checks import Finding
+from bot.config import Settings, SettingsError, load_settings
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def doctor(as_json: bool) -> None:
+    """Check everything that Worktop needs, and say how to mend it. The bot may keep running."""
+    try:
+        settings = load_settings()
+    except SettingsError as error:
+        found = [Finding("settings", "failed", problem) for problem in str(error).splitlines()]
+    else:
+        logging.disable(logging.WARNING)  # Each finding says it better.
+        found = [Finding("settings", "ok", "All are valid."), *asyncio.run(_examine(settings))]
+        logging.disable(logging.NOTSET)
+    healthy = all(finding.status != "failed" for finding in found)
+    report = {"ok": healthy, "checks": list(map(vars, found))}
+    click.echo(json.dumps(report, indent=2) if as_json else "\n".join(map(str, found)))
+    sys.exit(0 if healthy else 1)
+
+
+async def _examine(settings: Settings) -> list[Finding]:
+    every = (checks.model, checks.telegram, checks.slack, checks.owners, checks.sandbox)
+    local = (checks.browser, checks.disk, checks.databases, checks.permissions)
+    results = await asyncio.gather(*(checks.run(check, settings) for check in every + local))
+    return [finding for result in results for finding in result]

@@ -1,0 +1,35 @@
+"""/audit: who did and approved what."""
+
+import time
+from typing import TYPE_CHECKING
+
+from bot.commands.command import Caller, CommandError, Reply
+from bot.commands.sops.layout import block
+from memory.installation import Deed
+
+if TYPE_CHECKING:
+    from bot.service import Service
+
+SHOWN, SEARCHED = 30, 10_000
+
+
+def audit(service: "Service", caller: Caller, words: str) -> Reply:
+    """`/audit [all] [WORDS]`. Others may read this chat, so other workspaces take the `all`."""
+    wanted, here = words.lower().split(), caller.workspace.name
+    everywhere = wanted[:1] == ["all"]
+    if not caller.owner or (everywhere and service.access.standing(caller.person, here) != "owner"):
+        raise CommandError(f"Only an owner{' of the installation' * everywhere} can do that.")
+    deeds = [d for d in service.installation.deeds(SEARCHED) if everywhere or d.workspace == here]
+    lines = [line(deed) for deed in deeds if matches(deed, wanted[everywhere:])][-SHOWN:]
+    more = f"`{caller.prefix}audit all` covers every workspace, and further words narrow the list."
+    return Reply(f"{block(chr(10).join(lines)) if lines else 'Nothing is on record.'}\n\n{more}")
+
+
+def matches(deed: Deed, words: list[str] | tuple[str, ...]) -> bool:
+    return all(word.lower() in line(deed).lower() for word in words)
+
+
+def line(deed: Deed) -> str:
+    when = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(deed.time))
+    text = f"{when}  {deed.workspace}  {deed.person}  {deed.action}"
+    return "".join(character if character.isprintable() else " " for character in text)
