@@ -33,7 +33,12 @@ _FLAGS = (
     "--disable-gpu",
     "--no-pings",
 )
-_FEATURES_OFF = "AutofillServerCommunication,WebRtcHideLocalIpsWithMdns"
+_FEATURES_OFF = (
+    "AutofillServerCommunication,WebRtcHideLocalIpsWithMdns,"
+    # Parts of a window that nobody sees. They triple the time that a context takes to open.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI,"
+    "InitialWebUI,WebUIReloadButton,SpareRendererForSitePerProcess"
+)
 _PREFERENCES = {
     "plugins": {"always_open_pdf_externally": True},
     "safebrowsing": {"enabled": False},

@@ -78,14 +78,16 @@ function mainRange(lines, boxes) {
   const inside = titles.find(({ from }) => from >= main.from);
   if (inside) {
     const lead = { from: main.from, to: inside.from };
-    return content(lead) > 500 && prose(lead) < 0.2 * prose(main)
+    return content(lead) > 500 && prose(lead) < Math.min(1000, 0.2 * prose(main))
       ? { ...main, from: inside.from }
       : main;
   }
   const title = titles.at(-1);
   if (!title) return main;
-  const between = content({ from: title.from, to: main.from });
-  if (between < (main === declared ? 500 : 2500)) return { ...main, from: title.from };
+  // Long comments can outweigh the article that stands between them and the title.
+  const gap = { from: title.from, to: main.from };
+  const near = content(gap) < (main === declared ? 500 : 2500);
+  if (near || prose(gap) > 0.3 * content(gap)) return { ...main, from: title.from };
   lines[title.from].zone = MAIN;
   return main;
 }

@@ -34,7 +34,8 @@ function conceals(element, style) {
   const box = element.getBoundingClientRect();
   if (style.opacity === "0" && !element.matches("select, input:not([type=text])")) {
     // Many pages fade their lower sections in as the reader scrolls to them.
-    const fades = parseFloat(style.transitionDuration) || style.transform !== "none";
+    const animated = parseFloat(style.transitionDuration) || style.transform !== "none";
+    const fades = animated || element.style.opacity === "0";
     if (placed || !fades || box.top < innerHeight) return true;
   }
   if (clips && style.display !== "inline" && Math.min(box.width, box.height) <= 1) return true;
