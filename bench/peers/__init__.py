@@ -1,0 +1,1 @@
+"""Worktop beside nanobot, against one scripted model: python -m bench.peers"""
