@@ -8,6 +8,7 @@ from typing import Literal
 from bot.messages import Person
 from bot.workspaces import TERMINAL
 from memory.installation import Installation
+from memory.teams import Teams
 
 Standing = Literal["owner", "team owner", "user", "stranger"]
 """An owner runs the installation. A team owner has an owner's say in one workspace alone."""
@@ -15,11 +16,17 @@ EVERY_MEMBER = "slack:*"
 _ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
 
 
+def team_of(workspace: str) -> str:
+    """The Slack team that a workspace's name stands for, if it stands for one."""
+    platform, _, team = workspace.partition("-")
+    return team if platform == "slack" else ""
+
+
 class Access:
     def __init__(
         self, installation: Installation, owners: Collection[str], users: Collection[str]
     ) -> None:
-        self._installation = installation
+        self._installation, self._teams = installation, Teams(installation.db)
         self.configured = dict.fromkeys(users, False) | dict.fromkeys(owners, True)
         """The people named in the settings, and whether each is an owner."""
         self._code = ""
@@ -34,6 +41,10 @@ class Access:
         people = self.people()
         if person.id.startswith(f"{TERMINAL}:") or people.get(person.id):
             return "owner"
+        if team := team_of(workspace):
+            people |= self._teams.people(team)
+        if people.get(person.id):
+            return "team owner"
         member = person.full_member and person.id.startswith("slack:") and EVERY_MEMBER in people
         return "user" if person.id in people or member else "stranger"
 

@@ -40,6 +40,13 @@ def person_id(text: str) -> str:
     return person
 
 
+def team_id(text: str) -> str:
+    team = re.sub(r"^SLACK[-:]", "", text.upper())
+    if not re.fullmatch(r"[TE][A-Z0-9_]+|\*", team):
+        raise ValueError(f"{text} is no team id; write one as T01AB, or an organisation as E01AB")
+    return team
+
+
 def _url(text: str) -> str:
     parts = urlsplit(text)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
@@ -76,6 +83,7 @@ def _without(suffix: str) -> AfterValidator:
 Url = Annotated[str, AfterValidator(_url)]
 Token = Annotated[str, AfterValidator(_token)]
 People = Annotated[tuple[Annotated[str, AfterValidator(person_id)], ...], BeforeValidator(_entries)]
+TeamIds = Annotated[tuple[Annotated[str, AfterValidator(team_id)], ...], BeforeValidator(_entries)]
 Hosts = Annotated[
     tuple[Annotated[str, AfterValidator(check_entry)], ...], BeforeValidator(_entries)
 ]
@@ -119,6 +127,20 @@ class Settings(BaseModel):
     slack_api_url: Annotated[Url, AfterValidator(lambda url: url.rstrip("/") + "/")] = Field(
         "https://slack.com/api/", description="The Web API's address, ending in /api/."
     )
+    slack_signing_secret: Token = Field(
+        "", repr=False, description="With no app-level token, events come over HTTP, signed by it."
+    )
+    slack_listen: Listening = Field(
+        ("127.0.0.1", 3000), description="Where Slack's events and installs are taken over HTTP."
+    )
+    slack_client_id: Token = Field("", description="With its secret, many teams can install.")
+    slack_client_secret: Token = Field("", repr=False, description="Beside the client id.")
+    slack_redirect_uri: Url | None = Field(
+        None, description="The public /slack/oauth_redirect address, if the app lists several."
+    )
+    teams: TeamIds = Field(
+        (), description="The Slack teams that may install, as T01AB,E01AB, or *."
+    )
 
     owners: People = Field((), description="Who runs the bot, such as telegram:1001,slack:U01AB.")
     users: People = Field((), description="Who else may use it. slack:* is every full member.")
@@ -147,6 +169,9 @@ class Settings(BaseModel):
     task_cap: Dollars = Field(15, description="Dollars that a task spends before it asks.")
     user_day_cap: Dollars = Field(50, description="Dollars that one person may spend in a day.")
     day_cap: Dollars = Field(200, description="Dollars that everyone may spend in a day.")
+    team_day_cap: Dollars = Field(
+        100, description="Dollars that one workspace may spend in a day, where many teams install."
+    )
     explore_day_cap: Dollars = Field(2, description="Dollars that exploration may spend in a day.")
     keep_days: Annotated[int, _Plain] = Field(
         90, ge=0, description="Days that an idle session's working folder is kept; 0 is for ever."
@@ -165,9 +190,17 @@ class Settings(BaseModel):
         "text", description="text or json."
     )
 
+    @property
+    def many_teams(self) -> bool:
+        return bool(self.slack_client_id and self.slack_client_secret)
+
+    @property
+    def serves_slack(self) -> bool:
+        return bool(self.slack_bot_token) or self.many_teams
+
     def tokens(self) -> dict[str, str]:
         """The bot's own credentials, which are masked everywhere."""
-        fields = ("anthropic_api_key", "telegram_bot_token", "slack_bot_token", "slack_app_token")
+        fields = [f for f in Settings.model_fields if f.endswith(("_key", "_token", "_secret"))]
         found = {variable(field): getattr(self, field) for field in fields}
         for field in ("proxy", "searxng_url"):
             found[variable(field)] = unquote(urlsplit(getattr(self, field) or "").password or "")
@@ -210,10 +243,17 @@ def _problem(field: str, message: str) -> str:
 
 def _conflicts(settings: Settings) -> list[str]:
     bot, app = settings.slack_bot_token, settings.slack_app_token
+    client, secret = settings.slack_client_id, settings.slack_client_secret
     nearest = next(path for path in (settings.home, *settings.home.parents) if os.path.exists(path))
     checks = (
-        ("slack_app_token", bot and not app, "Slack needs this beside SLACK_BOT_TOKEN"),
-        ("slack_bot_token", app and not bot, "Slack needs this beside SLACK_APP_TOKEN"),
+        (
+            "slack_app_token",
+            settings.serves_slack and not (app or settings.slack_signing_secret),
+            "Slack needs this for Socket Mode, or else SLACK_SIGNING_SECRET for HTTP",
+        ),
+        ("slack_bot_token", app and not (bot or client), "Slack needs this beside SLACK_APP_TOKEN"),
+        ("slack_client_id", secret and not (bot or client), "set this beside SLACK_CLIENT_SECRET"),
+        ("slack_client_secret", client and not (bot or secret), "set this beside SLACK_CLIENT_ID"),
         ("slack_bot_token", bot.startswith("xapp-"), "this is the app token; swap the two"),
         ("owners", "slack:*" in settings.owners, "name each owner; slack:* is for WORKTOP_USERS"),
         (

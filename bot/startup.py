@@ -1,20 +1,25 @@
 """From settings to a running service."""
 
 import asyncio
+import errno
 import fcntl
+import hashlib
 import logging
+import re
 import resource
 import signal
+import socket
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from bot import logs
 from bot.adapters import Adapter, PlatformError
 from bot.commands import MENU
-from bot.config import Settings, SettingsError
+from bot.config import Settings, SettingsError, variable
 from bot.lanes import STORAGE_ERRORS
+from bot.monitor import monitoring
 from bot.service import Service
 from bot.workspaces import LOBBY
 from core.agent import Agent, Caps
@@ -27,16 +32,20 @@ from core.sandbox.place import hide
 from core.sandbox.run import Sandbox
 from memory.database import NewerDatabaseError
 from memory.installation import Installation
+from memory.teams import Teams
 
 log = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 8
+_TEAM_TOKEN = re.compile(r"xox[a-z][.-][\w.-]+")
+"""By its shape, so that the log also hides one that was refused or erased."""
 
 
 def build_agent(settings: Settings) -> Agent:
     settings.home.mkdir(parents=True, exist_ok=True, mode=0o700)
     hide(settings.home, Path(".env"))
     egress = Egress(Policy(settings.allow_hosts, settings.only_hosts), upstream=settings.proxy)
+    team_cap = settings.team_day_cap if settings.many_teams else None
     return Agent(
         model=Model(
             api_key=settings.anthropic_api_key or "none",
@@ -52,7 +61,7 @@ def build_agent(settings: Settings) -> Agent:
         installation=Installation(settings.home / "installation.db"),
         sandbox_mode=settings.sandbox,
         context_tokens=settings.context_tokens,
-        caps=Caps(settings.task_cap, settings.user_day_cap, settings.day_cap),
+        caps=Caps(settings.task_cap, settings.user_day_cap, settings.day_cap, team_cap),
         learning_model=settings.learning_model,
         searxng_url=settings.searxng_url,
     )
@@ -60,7 +69,11 @@ def build_agent(settings: Settings) -> Agent:
 
 def build_service(settings: Settings, adapters: Sequence[Adapter[Any]], log_style: str) -> Service:
     service, own = Service(settings, build_agent(settings), adapters), Masker(settings.tokens())
-    logs.configure(lambda text: service.workspaces.mask(own(text)), log_style)
+
+    def mask(text: str) -> str:
+        return _TEAM_TOKEN.sub("[secret:TEAM_TOKEN]", service.workspaces.mask(own(text)))
+
+    logs.configure(mask, log_style)
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     return service
@@ -73,11 +86,49 @@ def platform_adapters(settings: Settings) -> list[Adapter[Any]]:
         from bot.adapters.telegram import TelegramAdapter
 
         adapters.append(TelegramAdapter(token, settings.telegram_api_url, MENU))
-    if token := settings.slack_bot_token:
-        from bot.adapters.slack import SlackAdapter
-
-        adapters.append(SlackAdapter(token, settings.slack_app_token, settings.slack_api_url, MENU))
+    if settings.serves_slack:
+        adapters.append(_slack_adapter(settings))
     return adapters
+
+
+def _slack_adapter(settings: Settings) -> Adapter[Any]:
+    from bot.adapters.slack import SlackAdapter
+    from bot.adapters.slack.oauth import OAuth
+    from bot.adapters.slack.site import Site
+
+    oauth, app_token = None, settings.slack_app_token
+    if settings.many_teams:
+        teams = Teams(Installation(settings.home / "installation.db").db, settings.teams)
+        oauth = OAuth(
+            teams,
+            settings.slack_client_id,
+            settings.slack_client_secret,
+            settings.slack_redirect_uri,
+        )
+    secret = "" if app_token else settings.slack_signing_secret
+    site = Site(settings.slack_listen, secret, oauth) if secret or oauth else None
+    return SlackAdapter(settings.slack_bot_token, app_token, settings.slack_api_url, MENU, site)
+
+
+@contextmanager
+def sole_user_of_tokens(settings: Settings) -> Iterator[None]:
+    """Two bots on one token would each get half of the messages, whatever their homes."""
+    fields = ["telegram_bot_token", "slack_bot_token", "slack_app_token"]
+    fields += ["slack_client_id"] * settings.many_teams
+    with ExitStack() as held:
+        for field in filter(lambda field: getattr(settings, field), fields):
+            url = settings.slack_api_url if "slack" in field else settings.telegram_api_url
+            name = hashlib.sha256(f"{field} {url} {getattr(settings, field)}".encode()).hexdigest()
+            try:
+                # An abstract socket has no file, and goes with its process. Only Linux has them.
+                held.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0worktop-{name}")
+            except OSError as error:
+                if error.errno == errno.EADDRINUSE:
+                    raise SettingsError(
+                        f"Another Worktop on this machine is running with this {variable(field)}. "
+                        "Stop it, or give this one a bot of its own."
+                    ) from None
+        yield
 
 
 @contextmanager
@@ -107,6 +158,9 @@ async def prepare(service: Service) -> None:
 async def serve(settings: Settings) -> int:
     """Serve every configured platform until a signal comes or none works. Return the exit code."""
     service = build_service(settings, platform_adapters(settings), settings.log_format)
+    if settings.many_teams and (problem := await _sandbox_problem(service.agent)):
+        await service.close()
+        raise SettingsError(f"Worktop serves many teams only with a working sandbox. {problem}")
     stopping = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
@@ -118,7 +172,8 @@ async def serve(settings: Settings) -> int:
     attending = asyncio.create_task(attend(service))
     attending.add_done_callback(lambda _: stopping.set())
     log.info("Worktop serves %s from %s", " and ".join(service.adapters), settings.home)
-    await stopping.wait()
+    async with monitoring(service, *settings.monitor) if settings.monitor else nullcontext():
+        await stopping.wait()
     deaf = attending.done()
     attending.cancel()
     await asyncio.wait([attending])
@@ -126,6 +181,12 @@ async def serve(settings: Settings) -> int:
     if deaf:
         attending.result()
     return int(deaf)
+
+
+async def _sandbox_problem(agent: Agent) -> str | None:
+    if agent.sandbox_mode != "bwrap":
+        return "Set WORKTOP_SANDBOX to bwrap, or remove SLACK_CLIENT_ID to serve one team."
+    return await agent.sandbox.check()
 
 
 async def attend(service: Service) -> None:

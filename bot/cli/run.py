@@ -6,7 +6,7 @@ import sys
 import click
 
 from bot.config import load_settings
-from bot.startup import exclusively, serve
+from bot.startup import exclusively, serve, sole_user_of_tokens
 
 
 @click.command()
@@ -15,11 +15,11 @@ def run(context: click.Context) -> None:
     """Serve every configured platform. With none configured, chat in the terminal."""
     settings = load_settings()
     settings.require_key()
-    if not settings.telegram_bot_token and not settings.slack_bot_token:
+    if not settings.telegram_bot_token and not settings.serves_slack:
         from bot.cli.chat import chat
 
         context.invoke(chat)
         return
     refusal = f"Another Worktop is running on {settings.home}. Stop it, or set WORKTOP_HOME."
-    with exclusively(settings.home / "locks" / "run", refusal):
+    with exclusively(settings.home / "locks" / "run", refusal), sole_user_of_tokens(settings):
         sys.exit(asyncio.run(serve(settings)))

@@ -1,4 +1,4 @@
-"""Slack, through Bolt and Socket Mode."""
+"""Slack, through Bolt, by Socket Mode or over HTTP."""
 
 from bot.adapters.slack.adapter import SlackAdapter
 from bot.adapters.slack.setup import check, creation_link, manifest

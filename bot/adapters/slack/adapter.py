@@ -3,17 +3,19 @@
 import logging
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 
 from cachetools import TTLCache
 
 from bot.adapters import Intake, PlatformError, Received, TryLaterError
 from bot.adapters.slack import files, markup, outgoing
-from bot.adapters.slack.api import Api, RefusedError, call
-from bot.adapters.slack.connection import stay_connected
+from bot.adapters.slack.api import Api, NotInstalledError, RefusedError, call
+from bot.adapters.slack.connection import stay_connected, stay_open
 from bot.adapters.slack.directory import LOOKUP_SECONDS, Directory
 from bot.adapters.slack.incoming import PLATFORM
 from bot.adapters.slack.markup import Part
 from bot.adapters.slack.receiver import Receiver
+from bot.adapters.slack.site import Site
 from bot.messages import Activity, Address, Attachment, Button, File
 
 log = logging.getLogger(__name__)
@@ -26,10 +28,15 @@ class SlackAdapter:
     threads = True
 
     def __init__(
-        self, bot_token: str, app_token: str, api_url: str, commands: Mapping[str, str]
+        self,
+        bot_token: str,
+        app_token: str,
+        api_url: str,
+        commands: Mapping[str, str],
+        site: Site | None = None,
     ) -> None:
-        self._api = Api(bot_token, api_url)
-        self._app_token = app_token
+        self._api = Api(bot_token, api_url, site.oauth.teams if site and site.oauth else None)
+        self._app_token, self._site = app_token, site
         self._commands = {name.lstrip("/") for name in commands}
         self._directory = Directory(self._api)
         self._statuses: TTLCache[Address, Activity] = TTLCache(10_000, ttl=1800)
@@ -37,7 +44,13 @@ class SlackAdapter:
 
     async def listen(self, intake: Intake) -> None:
         receiver = Receiver(self._api, self._directory, self._commands, intake)
-        await stay_connected(self._api, self._app_token, receiver, intake)
+        if not self._app_token:
+            receiver.note_gaps()
+        async with self._site.serving(self._api, receiver, intake) if self._site else nullcontext():
+            if self._app_token:
+                await stay_connected(self._api, self._app_token, receiver, intake)
+            else:
+                await stay_open(self._api, receiver, intake)
 
     async def describe(self, incoming: Received, *, context: bool = False) -> Received:
         try:
@@ -61,12 +74,13 @@ class SlackAdapter:
         reply_to: str = "",
         replaces: str = "",
     ) -> str:
-        team = await self._api.team(to.workspace)
-        if isinstance(content, File):
-            return await outgoing.upload(self._api, team, to, content)
-        if to.via:
-            return await outgoing.answer_privately(self._api, team, to, content, buttons, replaces)
-        return await outgoing.post(team, to, outgoing.forms(content, buttons), replaces)
+        api = self._api
+        async with api.acting_in(to.workspace) as team:
+            if isinstance(content, File):
+                return await outgoing.upload(api, team, to, content)
+            if to.via:
+                return await outgoing.answer_privately(api, team, to, content, buttons, replaces)
+            return await outgoing.post(team, to, outgoing.forms(content, buttons), replaces)
 
     async def signal(self, to: Address, activity: Activity) -> bool:
         await self._set_status(to, activity)
@@ -86,6 +100,8 @@ class SlackAdapter:
             await call(setting, LOOKUP_SECONDS)
         except TryLaterError as error:
             self._no_status_until[to.workspace] = time.monotonic() + (error.after or 0)
+            return
+        except NotInstalledError:
             return
         except PlatformError as error:
             # Unless it is about this one thread, the app is no agent, or its plan has none.

@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import aiohttp
 from slack_sdk.errors import SlackApiError, SlackClientError
@@ -16,6 +17,9 @@ from yarl import URL
 from bot.adapters import PlatformError, TryLaterError, UnreachableError
 from bot.adapters.slack.content import Json, record, records, string
 from bot.messages import Address
+from memory.teams import Teams
+
+T = TypeVar("T")
 
 # Below this level, Slack's libraries log whole messages.
 sdk_log = logging.getLogger("slack_sdk.worktop")
@@ -47,6 +51,13 @@ class ShutOutError(RefusedError, UnreachableError):
         return self.code in BAD_TOKEN
 
 
+class NotInstalledError(PlatformError):
+    """No token serves this workspace, so what waits for it is dropped."""
+
+    def __init__(self, workspace: str) -> None:
+        super().__init__(f"Worktop is not installed in {workspace}. It can be at /slack/install.")
+
+
 @dataclass(frozen=True)
 class Team:
     """The client for a team, and who the bot is there."""
@@ -62,9 +73,9 @@ class Team:
 
 
 class Api:
-    def __init__(self, bot_token: str, url: str) -> None:
+    def __init__(self, bot_token: str, url: str, teams: Teams | None = None) -> None:
         self.url = URL(url.rstrip("/") + "/")
-        self._bot_token = bot_token
+        self.bot_token, self.teams = bot_token, teams
         self._team: Team | None = None
 
     @cached_property
@@ -84,9 +95,41 @@ class Api:
         return client
 
     async def team(self, workspace: str = "") -> Team:
-        """The client and identity for a workspace. One token serves all that it is installed in."""
+        """The client and identity for a workspace."""
+        if self.teams is None:
+            return await self._own_team()
+        if found := self.teams.serving(workspace):
+            client = self.client(found.token)
+            return Team(client, found.team, "", found.enterprise, found.bot_user, "", None)
+        if self.bot_token:
+            own = await self._own_team()
+            if not workspace or own.id in (workspace, self.teams.organisation(workspace)):
+                return own
+        raise NotInstalledError(workspace)
+
+    @asynccontextmanager
+    async def acting_in(self, workspace: str) -> AsyncIterator[Team]:
+        """Slack's word of an uninstall can be missed, so a team's dead token counts as one."""
+        team = await self.team(workspace)
+        try:
+            yield team
+        except ShutOutError as error:
+            if not (self.teams and error.bad_token) or team.client.token == self.bot_token:
+                raise
+            if error.code == "team_access_not_granted":
+                raise NotInstalledError(workspace) from None
+            refusal = f"Slack refused the token of {team.id} ({error.code})."
+            if error.code not in ("token_revoked", "account_inactive"):
+                raise UnreachableError(f"{refusal} Install again at /slack/install.") from None
+            if (found := self.teams.serving(workspace)) and found.token == team.client.token:
+                self.teams.uninstall(found.team)
+            # The next try finds a newer token, or none.
+            raise TryLaterError(refusal) from None
+
+    async def _own_team(self) -> Team:
+        """That of SLACK_BOT_TOKEN, which serves all the workspaces that it is installed in."""
         if self._team is None:
-            client = self.client(self._bot_token)
+            client = self.client(self.bot_token)
             response = await attempt(client.auth_test())
             who, scopes = record(response.data), response.headers.get("x-oauth-scopes")
             self._team = Team(
@@ -128,6 +171,8 @@ class Api:
 
     async def close(self) -> None:
         self._team = None
+        if self.teams:
+            self.teams.db.close()
         if http := self.__dict__.pop("http", None):
             await http.close()
 
@@ -136,9 +181,7 @@ async def call(request: Awaitable[AsyncSlackResponse], seconds: float = CALL_SEC
     return record((await attempt(request, seconds)).data)
 
 
-async def attempt(
-    request: Awaitable[AsyncSlackResponse], seconds: float = CALL_SECONDS
-) -> AsyncSlackResponse:
+async def attempt(request: Awaitable[T], seconds: float = CALL_SECONDS) -> T:
     try:
         async with asyncio.timeout(seconds):
             return await request

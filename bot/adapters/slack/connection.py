@@ -1,4 +1,4 @@
-"""Keeps a Socket Mode connection alive."""
+"""Keeps events coming, by Socket Mode or over HTTP."""
 
 import asyncio
 import logging
@@ -11,7 +11,7 @@ from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 
-from bot.adapters import Intake, PlatformError, UnreachableError
+from bot.adapters import Intake, PlatformError, TryLaterError, UnreachableError
 from bot.adapters.slack.api import Api, sdk_log
 from bot.adapters.slack.incoming import PLATFORM
 from bot.adapters.slack.receiver import Receiver
@@ -19,6 +19,8 @@ from bot.adapters.slack.receiver import Receiver
 log = logging.getLogger(__name__)
 
 PING_SECONDS = 5.0
+QUIET_SECONDS = 600.0
+"""Events can stop while pings are still answered, so this long without one is suspect."""
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 30.0
 
 
@@ -49,7 +51,8 @@ async def stay_connected(api: Api, app_token: str, receiver: Receiver, intake: I
         began, asked = time.monotonic(), 0.0
         try:
             # Learning who the bot is now means that no event has to wait for a call.
-            await api.team()
+            if api.bot_token:
+                await api.team()
             receiver.note_gaps()
             await _serve(api, app_token, receiver, intake)
             if time.monotonic() - began > PING_SECONDS:
@@ -61,6 +64,28 @@ async def stay_connected(api: Api, app_token: str, receiver: Receiver, intake: I
             asked = getattr(error, "after", None) or 0
         await asyncio.sleep(max(pause, asked))
         pause = min(pause * 2, LONGEST_PAUSE)
+
+
+async def stay_open(api: Api, receiver: Receiver, intake: Intake) -> None:
+    """Slack sends no pings over HTTP, so an open port counts as hearing."""
+
+    async def beat() -> None:
+        while True:
+            intake.heard(PLATFORM)
+            await asyncio.sleep(PING_SECONDS)
+
+    beating = asyncio.create_task(beat())
+    try:
+        with suppress(TryLaterError):
+            if api.bot_token:
+                await api.team()
+        while True:
+            await receiver.catch_up()
+            await asyncio.sleep(QUIET_SECONDS)
+            if receiver.quiet_for() >= QUIET_SECONDS:
+                receiver.note_gaps()
+    finally:
+        beating.cancel()
 
 
 async def _serve(api: Api, app_token: str, receiver: Receiver, intake: Intake) -> None:
@@ -80,18 +105,24 @@ async def _serve(api: Api, app_token: str, receiver: Receiver, intake: Intake) -
             await socket.connect()  # type: ignore[no-untyped-call]
         async with asyncio.TaskGroup() as group:
             catching_up = group.create_task(receiver.catch_up())
-            await _watch(socket, intake)
+            await _watch(socket, receiver, catching_up, intake)
             catching_up.cancel()
     finally:
         await socket.discard()
 
 
-async def _watch(socket: _Socket, intake: Intake) -> None:
-    """Returns once the socket is cut, silent, or dismissed by Slack."""
+async def _watch(
+    socket: _Socket, receiver: Receiver, catching_up: asyncio.Task[None], intake: Intake
+) -> None:
+    """Returns once the socket is cut, silent, long without events, or dismissed by Slack."""
+    doubted_from = time.monotonic() + QUIET_SECONDS
     # Left empty, the SDK would fill this in without any pong.
     last_pong = socket.last_ping_pong_time = time.time()
     while not socket.finished and await socket.is_connected():
         if socket.last_ping_pong_time != last_pong:
             last_pong = socket.last_ping_pong_time
             intake.heard(PLATFORM)
+        quiet = time.monotonic() > doubted_from and receiver.quiet_for() > QUIET_SECONDS
+        if quiet and catching_up.done():
+            return
         await asyncio.sleep(PING_SECONDS / 25)

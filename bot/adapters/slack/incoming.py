@@ -140,6 +140,14 @@ def workspace_of(payload: Json) -> str:
     )
 
 
+def organisation_of(payload: Json) -> str:
+    """The organisation, if this came by an install in all of it."""
+    authorised = next(iter(records(payload.get("authorizations"))), payload)
+    if authorised.get("is_enterprise_install") not in (True, "true"):
+        return ""
+    return string(authorised, "enterprise_id") or string(payload.get("enterprise"), "id")
+
+
 def seconds(ts: str) -> float:
     return float(ts) if re.fullmatch(r"\d+(\.\d+)?", ts) else 0
 

@@ -3,6 +3,8 @@
 import asyncio
 import logging
 import re
+import time
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -12,10 +14,10 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.error import BoltUnhandledRequestError
 
 from bot.adapters import Intake, PlatformError, TryLaterError
-from bot.adapters.slack.api import Api, ShutOutError, Team, sdk_log
+from bot.adapters.slack.api import Api, NotInstalledError, ShutOutError, Team, sdk_log
 from bot.adapters.slack.content import Json, record, string
 from bot.adapters.slack.directory import Directory
-from bot.adapters.slack.incoming import PLATFORM, Reader, seconds, workspace_of
+from bot.adapters.slack.incoming import PLATFORM, Reader, organisation_of, seconds, workspace_of
 from bot.messages import Address, Incoming, Message
 
 log = logging.getLogger(__name__)
@@ -29,10 +31,11 @@ class Receiver:
     ) -> None:
         self._api, self._directory, self._commands, self._intake = api, directory, commands, intake
         self._gaps: dict[Address, float] = {}
+        self._last_event = time.monotonic()
 
         async def authorize(enterprise_id: str | None, team_id: str | None) -> AuthorizeResult:
-            token = (await api.team(team_id or "")).client.token
-            return AuthorizeResult(enterprise_id=enterprise_id, team_id=team_id, bot_token=token)
+            # Bolt makes no call of its own, so it needs no token.
+            return AuthorizeResult(enterprise_id=enterprise_id, team_id=team_id)
 
         self.app = AsyncApp(
             name="worktop",
@@ -41,6 +44,7 @@ class Receiver:
             authorize=authorize,
             process_before_response=True,
             raise_error_for_unhandled_request=True,
+            request_verification_enabled=False,  # `Site` does it, before the body is parsed.
             ignoring_self_events_enabled=False,
             attaching_conversation_kwargs_enabled=False,
         )
@@ -49,13 +53,13 @@ class Receiver:
         self.app.error(self._failed)
 
     async def _failed(self, error: Exception) -> BoltResponse:
-        if isinstance(error, BoltUnhandledRequestError):
+        if isinstance(error, BoltUnhandledRequestError | NotInstalledError):
             return BoltResponse(status=200)
         log.error("A Slack event was not stored, so Slack will send it again", exc_info=error)
         return BoltResponse(status=500)
 
     async def _receive(self, body: Json, ack: AsyncAck) -> None:
-        workspace = workspace_of(body)
+        self._last_event, workspace = time.monotonic(), self._workspace(body)
         reader = self._reader(workspace, await self._api.team(workspace))
         event = record(body.get("event"))
         self._directory.channels.note_event(body)
@@ -73,10 +77,33 @@ class Receiver:
             case "tokens_revoked" if not record(event.get("tokens")).get("bot"):
                 pass
             case "tokens_revoked" | "app_uninstalled":
-                self._intake.trouble(PLATFORM, REVOKED)
+                self._uninstalled(organisation_of(body) or workspace, body.get("event_time"))
             case _ if "command" in body:
                 self._offer(reader.command(body))
         await ack()
+
+    def _workspace(self, body: Json) -> str:
+        workspace, organisation = workspace_of(body), organisation_of(body)
+        if not (teams := self._api.teams) or not organisation:
+            return workspace or (string(body, "enterprise_id") if teams else "")
+        # In a channel shared with outsiders, an event or a press may name one of their teams.
+        foreign = body.get("is_ext_shared_channel") and body.get("enterprise_id") != organisation
+        if workspace and not foreign and "actions" not in body:
+            teams.note_organisation(workspace, organisation)
+        return workspace if teams.organisation(workspace) == organisation else organisation
+
+    def _uninstalled(self, team: str, moment: object) -> None:
+        if not (teams := self._api.teams) or not (found := teams.serving(team)):
+            self._intake.trouble(PLATFORM, REVOKED)
+            return
+        # Slack retries for up to a day, and the team may have installed again since.
+        stale = isinstance(moment, int) and 1 < found.time - moment < 24 * 3600
+        if found.team == team and not stale:
+            teams.uninstall(team)
+            log.info("The Slack team %s uninstalled Worktop, and its token is erased", team)
+
+    def quiet_for(self) -> float:
+        return time.monotonic() - self._last_event
 
     def _reader(self, workspace: str, team: Team) -> Reader:
         return Reader(workspace or team.id, team.bot_user, self._commands, self._directory.channels)
@@ -107,13 +134,23 @@ class Receiver:
 
     async def catch_up(self) -> None:
         """Fetch what was said in the gaps, latest first. What fails is left for the next time."""
-        for number, (address, since) in enumerate(list(self._gaps.items())):
+        # Slack's rate limits are for each workspace, so none waits for another.
+        gaps = defaultdict(list)
+        for address, since in self._gaps.items():
+            gaps[address.workspace].append((address, since))
+        await asyncio.gather(*map(self._catch_up, gaps.values()))
+
+    async def _catch_up(self, gaps: list[tuple[Address, float]]) -> None:
+        for number, (address, since) in enumerate(gaps):
             # Slack allows about 50 such calls a minute, and new tasks need some for their context.
             await asyncio.sleep(2 if number >= 20 else 0)
             try:
-                await self._fill(address, since)
+                async with self._api.acting_in(address.workspace) as team:
+                    await self._fill(team, address, since)
             except TryLaterError:
                 continue
+            except NotInstalledError:
+                pass
             except PlatformError as error:
                 log.warning("Could not catch up on Slack's %s: %s", address.conversation, error)
                 if isinstance(error, ShutOutError) and error.bad_token:
@@ -124,8 +161,7 @@ class Receiver:
                 continue
             del self._gaps[address]
 
-    async def _fill(self, address: Address, since: float) -> None:
-        team = await self._api.team(address.workspace)
+    async def _fill(self, team: Team, address: Address, since: float) -> None:
         missed: list[Json] = []
         cursor, pause = None, 1.0
         while cursor != "":

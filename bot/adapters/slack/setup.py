@@ -30,7 +30,11 @@ EVENTS += ["message.channels", "message.groups", "message.im", "message.mpim", "
 ABOUT = "Does tasks for you, and keeps what worked."
 
 
-def manifest() -> dict[str, Any]:
+def manifest(*, events_at: str = "", installs_at: str = "") -> dict[str, Any]:
+    """Each is Worktop's public https:// address: for events over HTTP, and for OAuth installs."""
+    events = f"{events_at.rstrip('/')}/slack/events"
+    command_url, request_url = ({"url": events}, {"request_url": events}) if events_at else ({}, {})
+    redirect = {"redirect_urls": [f"{installs_at.rstrip('/')}/slack/oauth_redirect"]}
     commands = [
         ("/sops", "List or show the procedures that Worktop has learned", "[name]"),
         ("/worktop", "Run a Worktop command", "help"),
@@ -43,22 +47,25 @@ def manifest() -> dict[str, Any]:
             "bot_user": {"display_name": "Worktop", "always_online": True},
             "slash_commands": [
                 {"command": name, "description": does, "usage_hint": hint, "should_escape": True}
+                | command_url
                 for name, does, hint in commands
             ],
         },
-        "oauth_config": {"scopes": {"bot": list(SCOPES)}},
+        "oauth_config": {"scopes": {"bot": list(SCOPES)}} | (redirect if installs_at else {}),
         "settings": {
-            "event_subscriptions": {"bot_events": list(EVENTS)},
-            "interactivity": {"is_enabled": True},
-            "socket_mode_enabled": True,
+            "event_subscriptions": {"bot_events": list(EVENTS)} | request_url,
+            "interactivity": {"is_enabled": True} | request_url,
+            "socket_mode_enabled": not events_at,
             "token_rotation_enabled": False,
-        },
+        }
+        | ({"org_deploy_enabled": True} if installs_at else {}),
     }
 
 
-def creation_link() -> str:
+def creation_link(*, events_at: str = "", installs_at: str = "") -> str:
     """Opens Slack's form for a new app, with the manifest filled in."""
-    encoded = quote(json.dumps(manifest(), separators=(",", ":")), safe="")
+    app = manifest(events_at=events_at, installs_at=installs_at)
+    encoded = quote(json.dumps(app, separators=(",", ":")), safe="")
     return f"https://api.slack.com/apps?new_app=1&manifest_json={encoded}"
 
 
@@ -73,7 +80,8 @@ async def check(bot_token: str, app_token: str, api_url: str) -> tuple[str, list
     try:
         team = await api.team()
         # Asking for a URL opens no socket, so a running bot loses no events to this check.
-        await api.socket_url(app_token)
+        if app_token:
+            await api.socket_url(app_token)
     finally:
         await api.close()
     missing = [scope for scope in SCOPES if team.scopes is not None and scope not in team.scopes]

@@ -8,13 +8,14 @@
         await slack.reply(asked, "thanks")
 
 `people.py` has what users do, `workspace.py` who and what exists, `socket_mode.py` the envelopes
-and the socket's faults, and `web_api.py` the methods and their faults.
+and the socket's faults, `web_api.py` the methods and their faults, and `distribution.py` events
+over HTTP and OAuth installs.
 """
 
 from aiohttp import web
 
+from tests.emulators.slack.distribution import Distribution
 from tests.emulators.slack.people import People
-from tests.emulators.slack.web_api import WebApi
 from tests.emulators.slack.workspace import (
     ANN,
     BOB,
@@ -51,7 +52,7 @@ __all__ = [
 ]
 
 
-class SlackEmulator(WebApi, People):
+class SlackEmulator(Distribution, People):
     async def __aenter__(self):
         app = web.Application(client_max_size=1 << 30)
         app.router.add_route("*", "/api/{method}", self._serve_method)
@@ -59,6 +60,7 @@ class SlackEmulator(WebApi, People):
         app.router.add_post("/upload/{id}", self._serve_upload)
         app.router.add_get("/files/{id}", self._serve_download)
         app.router.add_post("/respond/{id}", self._serve_response_url)
+        app.router.add_get("/oauth/v2/authorize", self._serve_authorize)
         self._runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05
         )

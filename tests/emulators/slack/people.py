@@ -69,6 +69,8 @@ class People(SocketMode):
         payload = {"command": command, "text": typed(text), "user_id": user, "channel_id": channel}
         payload |= {"team_id": self.channels[channel].team, "trigger_id": self._new_id("trigger-")}
         payload |= {"response_url": self._response_url(channel, user)}
+        if organisation := self.organisation(payload["team_id"]):
+            payload |= {"enterprise_id": organisation, "is_enterprise_install": "true"}
         return await self.deliver("slash_commands", payload | fields)
 
     async def press(self, sent, label, *, user=ANN, version=-1):
@@ -82,10 +84,13 @@ class People(SocketMode):
         thread = {"thread_ts": sent.thread} if sent.thread else {}
         container = {"type": "message", "message_ts": sent.ts, "channel_id": sent.channel} | thread
         team = self.channels[sent.channel].team
+        organisation = self.organisation(team)
         payload = {
             "type": "block_actions",
             "user": {"id": user, "team_id": team},
-            "team": None if self.enterprise else {"id": team},
+            "team": None if organisation else {"id": team},
+            "enterprise": {"id": organisation} if organisation else None,
+            "is_enterprise_install": bool(organisation),
             "channel": {"id": sent.channel},
             "container": container | {"is_ephemeral": bool(sent.only_for)},
             "trigger_id": self._new_id("trigger-"),
@@ -106,15 +111,17 @@ class People(SocketMode):
     async def event(self, event):
         """Deliver any event in its wrapper, and return the envelope's id."""
         channel = self.channels.get(event.get("channel"), self.channels[PUBLIC])
-        authorised = {"user_id": BOT, "is_bot": True, "enterprise_id": self.enterprise or None}
-        authorised["team_id"] = None if self.enterprise else channel.team
+        organisation = self.organisation(channel.team)
+        authorised = {"user_id": BOT, "is_bot": True, "enterprise_id": organisation or None}
+        authorised["team_id"] = None if organisation else channel.team
         # In a shared channel, the wrapper may name the sender's team.
         home = self.users.get(event.get("user"), {}).get("team_id", channel.team)
         payload = {
             "type": "event_callback",
             "team_id": home if channel.external else channel.team,
+            "enterprise_id": self.grid.get(home if channel.external else channel.team),
             "event_id": self._new_id("Ev"),
-            "authorizations": [authorised | {"is_enterprise_install": bool(self.enterprise)}],
+            "authorizations": [authorised | {"is_enterprise_install": bool(organisation)}],
             "is_ext_shared_channel": channel.external,
             "event": {"event_ts": event.get("ts") or self.new_ts()} | event,
         }

@@ -137,13 +137,19 @@ class WebApi(SocketMode):
         handler = getattr(self, "_api_" + method.replace(".", "_"), None)
         require(handler, "unknown_method")
         require(token, "not_authed")
-        require(token in (self.bot_token, self.app_token), "invalid_auth")
+        require(token in (self.bot_token, self.app_token, *self.tokens), "invalid_auth")
         require(token not in self.revoked, "token_revoked")
         for_socket = method == "apps.connections.open"
         require((token == self.app_token) == for_socket, "not_allowed_token_type")
         if method in SCOPE_OF:
             self._need(SCOPE_OF[method])
-        return handler(arguments)
+        if channel := self.channels.get(arguments.get("channel") or arguments.get("channel_id")):
+            require(self._reaches(token, channel.team), "channel_not_found")
+        return handler(arguments) | (
+            {"team_id": self.tokens[token]}
+            if method == "auth.test" and token in self.tokens
+            else {}
+        )
 
     def _need(self, scope):
         if scope not in self.scopes:
@@ -277,7 +283,8 @@ class WebApi(SocketMode):
 
     async def _serve_download(self, request):
         def act():
-            allowed = request.headers.get("Authorization") == f"Bearer {self.bot_token}"
+            token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+            allowed = token == self.bot_token or token in self.tokens.keys() - self.revoked
             if not allowed or "files:read" not in self.scopes:
                 return web.Response(text=SIGN_IN_PAGE, content_type="text/html")
             if request.match_info["id"] not in self.files:

@@ -96,6 +96,10 @@ class Workspace:
         self.scopes = set(SCOPES)
         self.enterprise = ""
         """Set it for an organisation-wide installation on Enterprise Grid."""
+        self.grid = {}
+        """The organisation of each further workspace that is in one."""
+        self.tokens = {}
+        """The team of each token that an install was given."""
         self.users = {}
         self.channels = {
             PUBLIC: Channel("channel", "general"),
@@ -119,6 +123,26 @@ class Workspace:
         usual = {"team_id": TEAM, "tz": "Etc/UTC", "is_restricted": False, "is_bot": False}
         self.users[user] = {"id": user, "name": name.lower(), "profile": profile} | usual | fields
         self.channels[dm_of(user)] = Channel("im")
+
+    def add_team(self, team, *users, enterprise=""):
+        """A further workspace, with its people and one public channel, whose id is returned."""
+        if enterprise:
+            self.grid[team] = enterprise
+        for user in users:
+            self.add_user(user, user[2:].title(), team_id=team)
+            self.channels[dm_of(user)].team = team
+        self.add_channel(channel := f"C{team[1:]}", name="general", team=team)
+        return channel
+
+    def organisation(self, team):
+        """The one whose organisation-wide install serves this workspace, if any."""
+        installed = self.grid.get(team) in self.tokens.values()
+        return self.grid[team] if installed else self.enterprise
+
+    def _reaches(self, token, team):
+        if token == self.bot_token:
+            return team == TEAM or bool(self.enterprise) or not self.tokens
+        return token in self.tokens and self.tokens[token] in (team, self.grid.get(team))
 
     def add_channel(self, channel, kind="channel", **fields):
         self.channels[channel] = Channel(kind, **fields)

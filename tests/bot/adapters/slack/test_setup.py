@@ -17,6 +17,21 @@ def test_the_manual_and_the_link_hold_the_manifest():
     assert json.loads(printed) == json.loads(linked) == manifest()
 
 
+def test_the_manifest_has_a_form_for_http_and_for_many_teams():
+    site = "https://worktop.example.com"
+    app = manifest(events_at=f"{site}/", installs_at=site)
+    settings, commands = app["settings"], app["features"]["slash_commands"]
+    urls = {settings[part]["request_url"] for part in ("event_subscriptions", "interactivity")}
+    assert urls | {command["url"] for command in commands} == {f"{site}/slack/events"}
+    assert app["oauth_config"]["redirect_urls"] == [f"{site}/slack/oauth_redirect"]
+    assert settings["org_deploy_enabled"] and not settings["socket_mode_enabled"]
+    assert manifest(installs_at=site)["settings"]["socket_mode_enabled"]
+    assert (
+        json.loads(URL(creation_link(events_at=site, installs_at=site)).query["manifest_json"])
+        == app
+    )
+
+
 async def test_an_app_made_from_the_manifest_passes(slack):
     slack.scopes = set(manifest()["oauth_config"]["scopes"]["bot"])
     assert await check(slack.bot_token, slack.app_token, slack.url) == ("@worktop in Home", [])

@@ -1,0 +1,82 @@
+"""What Slack reaches over HTTP: signed events, and the pages of an install."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from functools import partial
+
+from aiohttp import web
+from slack_bolt import BoltResponse
+from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
+from slack_bolt.request.async_request import AsyncBoltRequest
+from slack_sdk.signature import SignatureVerifier
+
+from bot.adapters import Intake, PlatformError, UnreachableError
+from bot.adapters.slack.api import Api, attempt
+from bot.adapters.slack.incoming import PLATFORM
+from bot.adapters.slack.oauth import OAuth
+from bot.adapters.slack.receiver import Receiver
+
+MOST_BYTES = 10 << 20
+BADLY_SIGNED = (
+    "A request to /slack/events had a wrong or stale signature. If Slack's messages go "
+    "unanswered, check SLACK_SIGNING_SECRET and this machine's clock."
+)
+_Handler = Callable[[AsyncBoltRequest], Awaitable[BoltResponse]]
+
+
+@dataclass(frozen=True)
+class Site:
+    address: tuple[str, int]
+    signing_secret: str = field(default="", repr=False)
+    """Without it, no events are taken here."""
+    oauth: OAuth | None = None
+
+    @asynccontextmanager
+    async def serving(self, api: Api, receiver: Receiver, intake: Intake) -> AsyncIterator[None]:
+        app = web.Application(client_max_size=MOST_BYTES)
+        if self.signing_secret:
+            app.router.add_post("/slack/events", partial(self._event, receiver, intake))
+        if self.oauth:
+            flow = self.oauth.flow(api, intake)
+            app.router.add_get(flow.install_path, partial(_page, flow.handle_installation))
+            app.router.add_get(flow.redirect_uri_path, partial(_page, flow.handle_callback))
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+        await runner.setup()
+        try:
+            try:
+                await web.TCPSite(runner, *self.address).start()
+            except OSError as error:
+                raise UnreachableError(
+                    f"Worktop cannot listen for Slack on port {self.address[1]}: "
+                    f"{error.strerror}. Set SLACK_LISTEN to a free host:port."
+                ) from None
+            yield
+        finally:
+            await asyncio.shield(runner.cleanup())
+
+    async def _event(
+        self, receiver: Receiver, intake: Intake, request: web.Request
+    ) -> web.Response:
+        # Bolt would parse a stranger's body first, and check its signature second.
+        verifier = SignatureVerifier(self.signing_secret)
+        if not verifier.is_valid_request(await request.read(), request.headers):
+            if "X-Slack-Signature" in request.headers:
+                intake.trouble(PLATFORM, BADLY_SIGNED)
+            raise web.HTTPUnauthorized(text="This request is not signed by Slack.")
+        return await to_aiohttp_response(await receiver.app.async_dispatch(await _read(request)))
+
+
+async def _page(handle: _Handler, request: web.Request) -> web.Response:
+    try:
+        return await to_aiohttp_response(await attempt(handle(await _read(request))))
+    except PlatformError as error:
+        raise web.HTTPBadGateway(text=f"{error} Start the install again.") from None
+
+
+async def _read(request: web.Request) -> AsyncBoltRequest:
+    try:
+        return await to_bolt_request(request)
+    except (ValueError, AttributeError, LookupError, TypeError, RecursionError):
+        raise web.HTTPBadRequest(text="This body is nothing that Slack sends.") from None

@@ -1,0 +1,105 @@
+"""Slack teams: which may install, their tokens, and who is admitted to each."""
+
+import secrets
+import time
+from collections.abc import Collection
+from dataclasses import astuple, dataclass, field
+
+from memory.database import Database
+
+ANY_TEAM = "*"
+_ORGANISATION = "(SELECT enterprise FROM grid_workspaces WHERE workspace = :team)"
+
+
+@dataclass(frozen=True)
+class Install:
+    team: str
+    """A workspace's id, or the organisation's if it is installed in all of one."""
+    enterprise: str
+    token: str = field(repr=False)
+    bot_user: str
+    time: float = field(default_factory=time.time)
+
+
+class Teams:
+    """`configured` are the teams that the settings allow."""
+
+    def __init__(self, db: Database, configured: Collection[str] = ()) -> None:
+        self.db, self._configured = db, configured
+
+    def allowed(self) -> set[str]:
+        return {*self._configured, *(row[0] for row in self.db.rows("SELECT * FROM allowed_teams"))}
+
+    def allow(self, team: str) -> None:
+        self.db.execute("REPLACE INTO allowed_teams VALUES (?)", [team])
+
+    def disallow(self, team: str) -> None:
+        """Also forget each token that nothing else allows."""
+        self.db.execute("DELETE FROM allowed_teams WHERE id = ?", [team])
+        for install in self.installs():
+            if not self.permits(install):
+                self.uninstall(install.team)
+
+    def permits(self, install: Install) -> bool:
+        names = (install.team, install.enterprise, ANY_TEAM)
+        in_chat = self.db.value("SELECT 1 FROM allowed_teams WHERE id IN (?, ?, ?)", names)
+        return bool(in_chat) or any(name in self._configured for name in names)
+
+    def installs(self) -> list[Install]:
+        return [Install(**row) for row in self.db.rows("SELECT * FROM installs")]
+
+    def serving(self, workspace: str) -> Install | None:
+        """Its own install, or else its organisation's, for as long as that is allowed."""
+        sql = (
+            f"SELECT * FROM installs WHERE team IN (:team, {_ORGANISATION}) ORDER BY team != :team"
+        )
+        found = (Install(**row) for row in self.db.rows(sql, {"team": workspace}))
+        return next(filter(self.permits, found), None)
+
+    def install(self, install: Install, installer: str) -> None:
+        with self.db.transaction():
+            # Any member can go through the flow again, and must not become an owner by that.
+            if not self.db.value("SELECT 1 FROM installs WHERE team = ?", [install.team]):
+                self.admit(install.team, installer, owner=True)
+            self.db.execute("REPLACE INTO installs VALUES (?, ?, ?, ?, ?)", astuple(install))
+
+    def uninstall(self, team: str) -> None:
+        with self.db.transaction():
+            self.db.execute("DELETE FROM installs WHERE team = ?", [team])
+            sql = """
+                UPDATE team_people SET owner = 0 WHERE team = :team
+                OR team IN (SELECT workspace FROM grid_workspaces WHERE enterprise = :team)"""
+            self.db.execute(sql, {"team": team})
+        # Until this, the write-ahead log still holds the token.
+        self.db.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def organisation(self, workspace: str) -> str:
+        return self.db.value(f"SELECT {_ORGANISATION}", {"team": workspace}) or ""
+
+    def note_organisation(self, workspace: str, enterprise: str) -> None:
+        if self.organisation(workspace) != enterprise:
+            self.db.execute("REPLACE INTO grid_workspaces VALUES (?, ?)", [workspace, enterprise])
+
+    def people(self, team: str) -> dict[str, bool]:
+        """Those admitted to it or to its organisation, and whether each is a team owner."""
+        sql = f"""
+            SELECT person, max(owner) FROM team_people WHERE team IN (:team, {_ORGANISATION})
+            GROUP BY person"""
+        return {person: bool(owner) for person, owner in self.db.rows(sql, {"team": team})}
+
+    def admit(self, team: str, person: str, *, owner: bool = False) -> None:
+        self.db.execute("REPLACE INTO team_people VALUES (?, ?, ?)", [team, person, owner])
+
+    def expel(self, team: str, person: str) -> None:
+        self.db.execute("DELETE FROM team_people WHERE team = ? AND person = ?", [team, person])
+
+    def issue_state(self, seconds: float) -> str:
+        state = secrets.token_hex(16)
+        with self.db.transaction():
+            self.db.execute("DELETE FROM oauth_states WHERE expires < ?", [time.time()])
+            self.db.insert("oauth_states", state=state, expires=time.time() + seconds)
+        return state
+
+    def consume_state(self, state: str) -> bool:
+        sql = "DELETE FROM oauth_states WHERE state = ? AND expires >= ?"
+        return self.db.execute(sql, [state, time.time()]).rowcount > 0
