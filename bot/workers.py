@@ -4,12 +4,13 @@ import asyncio
 import logging
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from bot.commands.command import Replay
-from bot.inbound.letters import unseal
+from bot.commands.sops.layout import line
+from bot.inbound.letters import seal, unseal
 from bot.inbound.unpacking import unpack
 from bot.lanes import STORAGE_ERRORS, Lanes
 from bot.messages import Address, File, Message
@@ -52,6 +53,11 @@ class Workers:
 
     def wake(self, workspace: Workspace, session: int) -> None:
         self.lanes.wake((workspace.name, session), partial(self._drain, workspace, session))
+        row, inbox = workspace.store.tasks.next_in(session), workspace.store.inbox
+        shift = row and self.shifts.get((workspace.name, row.id))
+        # The step under way may take long, so show that steering has arrived.
+        if shift and any(letter.role == "steering" for letter in inbox.waiting_for(shift.task.id)):
+            shift.task.report("Got your message. I read it at the next step.")
 
     def stop(self, workspace: Workspace, row: TaskRow) -> Task:
         """End a task at once, wherever it stands. It records nothing after this returns."""
@@ -63,6 +69,12 @@ class Workers:
             acting.stop(task)
         for letter in workspace.store.inbox.waiting_for(row.id):
             workspace.store.inbox.finish(letter.id)
+        for asked in workspace.store.questions.open():
+            if asked.task == row.id and asked.candidates and asked.messages:
+                text = notices.closed(asked, "Stopped before this was answered.")
+                self._service.delivery.post(
+                    workspace, _address(row), text, replaces=asked.messages[-1]
+                )
         workspace.store.questions.close(row.id)
         workspace.store.tasks.update(row.id, status="stopped")
         if shift:
@@ -137,17 +149,16 @@ class Workers:
                 dictate(task, replay.name, replay.args)
             store.inbox.finish(letter.id)
             if problems:
-                text = "\n\n".join(map(notices.plain, dict.fromkeys(problems)))
+                text = "\n\n".join(map(line, dict.fromkeys(problems)))
                 service.delivery.post(task.workspace, message.address, text)
         return True
 
     def _settle(self, task: Task, outcome: Ended | Asked, text: str, files: Sequence[File]) -> None:
         service, store, address = self._service, task.store, _address(task.row)
-        post = partial(
-            service.delivery.post, task.workspace, address, files=files, reply_to=task.row.message
-        )
+        post = partial(service.delivery.post, task.workspace, address, files=files)
+        post = partial(post, reply_to=task.row.message, requester=task.row.requester)
         if isinstance(outcome, Asked):
-            number = store.questions.add(task.id, outcome)
+            number = store.questions.add(task.id, replace(outcome, text=text))
             text, buttons = notices.question(text, outcome.candidates, number)
             store.tasks.update(task.id, status="parked")
             post(text, buttons=buttons, question=number)
@@ -160,6 +171,11 @@ class Workers:
             service.learners.wake(task.workspace, task.session.id)
         self._sign_off(task)
         # What was said too late for this task is routed again, most likely as the next request.
+        for letter in store.inbox.waiting_for(task.id):
+            if isinstance(late := unseal(letter), Message):
+                store.inbox.give(
+                    letter.id, task.id, "steering", seal(replace(late, addressed=True))
+                )
         store.inbox.take_back(task.id)
         service.dispatcher.wake(task.workspace, address.conversation)
         log.info("Task %d of %s: %s", task.id, task.workspace.name, notices.last_line(task))
@@ -175,8 +191,8 @@ class Workers:
 
     def _sign_off(self, task: Task) -> None:
         if message := task.store.tasks.get(task.id).progress:
-            line, address = notices.last_line(task), _address(task.row)
-            self._service.delivery.post(task.workspace, address, line, replaces=message)
+            text, address = notices.last_line(task), _address(task.row)
+            self._service.delivery.post(task.workspace, address, text, replaces=message)
 
 
 def _address(row: TaskRow) -> Address:

@@ -141,14 +141,22 @@ def _prefaced(said: Said, preface: str) -> Said:
     return replace(said, shown=f"{VOICE}{note(preface)}\n{said.shown}")
 
 
+def quoted_before(task: Task, source: str, text: str) -> bool:
+    block = f"{task.mask(_quote(task, source, text))}\n"
+    return any(block in f"{event.shown}\n" for event in task.view if isinstance(event, Said))
+
+
 def _quoted(task: Task, words: Words) -> str:
-    if not words.quotes:
-        return ""
-    seen = " ".join(e.typed if isinstance(e, Said) else e.text for e in task.view if _speaks(e))
-    lines = [VOICE + note("quoted")]
-    for source, text in words.quotes:
-        shown = one_line(text, 120) if text.strip() in seen else text.strip()
-        lines += [f"{one_line(source, 120)}:", *(f"> {line}" for line in shown.splitlines())]
+    blocks = [_quote(task, source, text) for source, text in words.quotes]
+    return "\n".join([VOICE + note("quoted"), *blocks]) if blocks else ""
+
+
+def _quote(task: Task, source: str, text: str) -> str:
+    """What the view already holds is only pointed to."""
+    spoken = (e.typed if isinstance(e, Said) else e.text for e in task.view if _speaks(e))
+    text = text.strip()
+    shown = one_line(text, 120) if any(text in earlier for earlier in spoken) else text
+    lines = [f"{one_line(source, 120)}:", *(f"> {line}" for line in shown.splitlines())]
     return storable("\n".join(lines))
 
 

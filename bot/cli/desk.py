@@ -6,12 +6,15 @@ import re
 import secrets
 import signal
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from bot.adapters.terminal import TerminalAdapter
+import click
+
+from bot.adapters.terminal import TerminalAdapter, printable
 from bot.cli.context import YOU, local_caller
 from bot.commands.command import CommandError
 from bot.config import Settings
@@ -23,6 +26,8 @@ from core.task import Task
 from core.workspace import Workspace
 from memory.events import Ended
 from memory.scope import Scope
+
+session_option = click.option("--session", metavar="ID", help="Answer or continue this session.")
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,18 @@ class Desk:
         key = f"{self.session} {time.time_ns()}"
         self.service.accept(Press(key, self.address, YOU, key, button.data, self.scope, True))
 
+    def stop(self) -> bool:
+        """Stop the task that is running, and tell whether there was one."""
+        if running := bool(self.service.workers.shifts):
+            self.say("/stop")
+        return running
+
+    def task_since(self, before: Task | None) -> Task | None:
+        """The latest task, unless it stands as it did before, as it does after a command."""
+        task = self.latest_task()
+        same = task and before and (task.id, task.events) == (before.id, before.events)
+        return None if same else task
+
     def latest_task(self) -> Task | None:
         store = self.workspace.store
         session = store.sessions.current(self.address.conversation)
@@ -71,6 +88,17 @@ def files_made(task: Task | None) -> list[Path]:
         return []
     folder = task.place.root / "home" / task.place.work.relative_to(task.place.home)
     return [folder / name for name in ended.files]
+
+
+def show_files(task: Task | None) -> None:
+    for path in files_made(task):
+        print(f"File: {printable(str(path))}", flush=True)
+
+
+def run_to_end(main: Coroutine[Any, Any, int]) -> int:
+    with suppress(asyncio.CancelledError, KeyboardInterrupt):
+        return asyncio.run(main)
+    return 130
 
 
 @asynccontextmanager
@@ -95,9 +123,7 @@ async def open_desk(
         raise CommandError(f"There is no session {session} in {name}. Leave it out to start one.")
 
     def interrupt() -> None:
-        if service.workers.shifts:
-            desk.say("/stop")
-        elif main:
+        if not desk.stop() and main:
             main.cancel()
 
     asyncio.get_running_loop().add_signal_handler(signal.SIGINT, interrupt)
@@ -118,4 +144,5 @@ async def open_desk(
 def _attachment(path: Path) -> Attachment:
     media_type = mimetypes.guess_type(path)[0] or ""
     voice = path.suffix.lower() in (".oga", ".opus")
-    return Attachment(path.name, str(path.absolute()), path.stat().st_size, media_type, voice)
+    size = path.stat().st_size if path.exists() else 0
+    return Attachment(path.name, str(path.absolute()), size, media_type, voice)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from bot.commands import MENU
 from bot.commands.command import Caller, CommandError, Reply
+from bot.commands.sops.layout import count, line, paragraphs
 from bot.messages import Address, Incoming
 from bot.outbound import notices
 from core.context.clipping import one_line
@@ -31,20 +32,30 @@ def new(service: "Service", incoming: Incoming, caller: Caller, words: str) -> R
 
 def stop(service: "Service", incoming: Incoming, caller: Caller, words: str) -> Reply:
     """Your own tasks here. An owner with none, or who says `all`, stops everyone's."""
-    here = _tasks(service, incoming, caller)
+    workspace, here = caller.workspace, _tasks(service, incoming, caller)
     if words.isdecimal():
         here = [row for row in here if str(row.id) == words]
     own = [row for row in here if row.requester == caller.person.id]
     chosen = here if caller.owner and (not own or words == "all") else own
-    if not chosen:
-        theirs = "Only the person who asked for that task, or an owner, can stop it."
-        raise CommandError(theirs if here else "Nothing is running here.")
+    if here and not chosen:
+        raise CommandError("Only the person who asked for that task, or an owner, can stop it.")
+    unsent = not words.isdecimal() and service.delivery.drop(
+        workspace, incoming.address.conversation, caller.person.id
+    )
+    waiting = [letter for row in chosen for letter in workspace.store.inbox.waiting_for(row.id)]
+    unread = any(letter.role != "request" for letter in waiting)
     accounts = []
     for row in chosen:
-        accounts.append(notices.stopped(service.workers.stop(caller.workspace, row)))
+        accounts.append(notices.stopped(service.workers.stop(workspace, row)))
         caller.audit(f"stopped task {row.id}")
-    others = f"\n\nAlso dropped: {notices.counted(len(chosen) - 1, 'more task')}."
-    return Reply(accounts[0] + (others if chosen[1:] else ""))
+    return Reply(
+        paragraphs(
+            accounts[0] if accounts else "Nothing is running here.",
+            f"Also dropped: {count(len(chosen) - 1, 'more task')}." * (len(chosen) > 1),
+            "I had not read your last message yet. Send it again if it still matters." * unread,
+            "I dropped any answer to you that was still waiting to go out." * unsent,
+        )
+    )
 
 
 def status(service: "Service", incoming: Incoming, caller: Caller, words: str) -> Reply:
@@ -59,7 +70,7 @@ def status(service: "Service", incoming: Incoming, caller: Caller, words: str) -
             seconds, done = row.seconds + time.monotonic() - shift.began, steps(shift.task.events)
             state = f"Running for {seconds:.0f} s" + (f", at step {done[-1].line}" if done else "")
         whose = "" if incoming.direct else f" ({row.requester_name or row.requester})"
-        lines.append("- " + notices.plain(f"{row.title or 'A task'}{whose}: {state}"))
+        lines.append("- " + line(f"{row.title or 'A task'}{whose}: {state}"))
     return Reply("\n".join(lines) or "Nothing is running or waiting here.")
 
 

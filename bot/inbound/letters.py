@@ -10,6 +10,8 @@ from memory.mail import Letter
 
 _SAME_TURN = 30
 """Parts that were sent further apart than this many seconds only arrived together."""
+_COMMENT = 1
+"""Telegram sends a comment just ahead of the forwarded messages that it is about."""
 
 
 def seal(incoming: Incoming) -> str:
@@ -24,22 +26,28 @@ def unseal(letter: Letter) -> Incoming:
 def first_turn(letters: Sequence[Letter]) -> tuple[list[Letter], Incoming, float]:
     """The letters of the oldest turn, the turn itself, and until when more of it may come."""
     first = unseal(letters[0])
-    if isinstance(first, Press) or not first.linger or parse_command(first.text):
+    if isinstance(first, Press) or first.edited or parse_command(first.text):
         return [letters[0]], first, 0
     taken, parts = [letters[0]], [first]
     for letter in letters[1:]:
+        gap = letter.received - taken[-1].received
+        if gap > max(parts[-1].linger, _COMMENT):
+            break
         part = unseal(letter)
-        if not parts[-1].linger or letter.received > taken[-1].received + parts[-1].linger:
-            break
         if part.sender.id != first.sender.id:
-            continue
-        if isinstance(part, Press) or part.edited or parse_command(part.text):
+            if parts[-1].linger:
+                continue
             break
-        if part.sent_at - parts[-1].sent_at > _SAME_TURN:
+        if isinstance(part, Press) or part.edited or parse_command(part.text):
+            return taken, _merged(parts), 0  # The turn is over, and a stop must not wait.
+        forwarded = part.linger and part.quotes and not part.text
+        follows = forwarded or (parts[-1].linger and gap <= parts[-1].linger)
+        if not follows or part.sent_at - parts[-1].sent_at > _SAME_TURN:
             break
         taken.append(letter)
         parts.append(part)
-    return taken, _merged(parts), taken[-1].received + parts[-1].linger
+    linger = parts[-1].linger
+    return taken, _merged(parts), linger and taken[-1].received + linger
 
 
 def _merged(parts: Sequence[Message]) -> Message:

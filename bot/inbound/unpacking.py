@@ -1,19 +1,21 @@
 """A message becomes words for the agent: files saved, pictures sized, and voice written out."""
 
 import asyncio
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from bot.adapters import Adapter, PlatformError, TryLaterError
-from bot.messages import Attachment, Message
+from bot.messages import Attachment, Message, Quote
 from core.context.clipping import one_line
 from core.context.render import VOICE
 from core.files import images, voice
 from core.files.errors import FileError
-from core.hearing import Words
+from core.hearing import Words, quoted_before
 from core.sandbox import reach
 from core.task import Task
-from memory.events import Image, Role
+from memory.events import Image, Role, Said
 
 MOST_ATTACHMENTS = 30
 _PAUSES = (1, 3, 8)
@@ -26,6 +28,7 @@ class _Unpacked:
     image: Image | None = None
     problem: str = ""
     """What the sender should be told."""
+    quote: Quote | None = None
 
 
 async def unpack(
@@ -33,7 +36,7 @@ async def unpack(
 ) -> tuple[Words, list[str]]:
     """The words, and a line to the sender about each thing that could not be used."""
     if _lacks_context(task, adapter, message):
-        message = await adapter.describe(message, context=True)
+        message = _with_news(task, message, await adapter.describe(message, context=True))
     slots = asyncio.Semaphore(_AT_ONCE)
 
     async def one(attachment: Attachment) -> _Unpacked:
@@ -45,6 +48,7 @@ async def unpack(
         problem = f"I took the first {MOST_ATTACHMENTS} files. Send the rest again, or as a zip."
         found.append(_Unpacked(f"{VOICE}More files came than could be taken.", problem=problem))
     remarks = [f"{VOICE}The user edited an earlier message to read so."] if message.edited else []
+    quotes = [*message.quotes, *(each.quote for each in found if each.quote)]
     words = Words(
         role=role,
         person=message.sender.id,
@@ -52,7 +56,7 @@ async def unpack(
         name="" if message.direct else message.sender.name,
         zone=message.sender.zone,
         owner=owner,
-        quotes=tuple((quote.source, quote.text) for quote in message.quotes),
+        quotes=tuple((quote.source, quote.text) for quote in quotes),
         remarks=(*remarks, *(each.remark for each in found)),
         images=tuple(each.image for each in found if each.image),
     )
@@ -66,6 +70,33 @@ def _lacks_context(task: Task, adapter: Adapter[Any], message: Message) -> bool:
     return not task.view or task.store.sessions.get(task.session.id).crowded
 
 
+def _with_news(task: Task, message: Message, whole: Message) -> Message:
+    """Of the thread so far, keep what came after any `!new` and was not shown before."""
+    earlier: list[Quote] = []
+    for quote in whole.quotes:
+        if re.fullmatch(r"(@[^!\n]+)?!new", quote.text.strip(), re.IGNORECASE):
+            earlier.clear()
+        elif quote not in message.quotes and not quoted_before(task, quote.source, quote.text):
+            earlier.append(quote)
+    shown = "".join(event.shown for event in task.view if isinstance(event, Said))
+    own = whole.attachments[: len(message.attachments)]
+    theirs = [
+        file
+        for file in whole.attachments[len(own) :]
+        if _quoted(file, earlier) and _label(file.name, file.size) not in shown
+    ]
+    return replace(whole, quotes=(*earlier, *message.quotes), attachments=(*own, *theirs))
+
+
+def _quoted(file: Attachment, quotes: Iterable[Quote]) -> bool:
+    """Whether it belongs to a quoted message, and so may not be the sender's own."""
+    return any(f"file: {file.name}" in q.text or q.source.startswith("forwarded") for q in quotes)
+
+
+def _label(name: str, size: int) -> str:
+    return f"{name} ({size:,} bytes)"
+
+
 async def _attachment(
     task: Task, adapter: Adapter[Any], message: Message, attachment: Attachment, voice_model: str
 ) -> _Unpacked:
@@ -77,13 +108,15 @@ async def _attachment(
         cause = f"It could not be saved: {error.strerror}." if isinstance(error, OSError) else error
         problem = f"I could not take {name}. {cause}"
         return _Unpacked(f"{VOICE}The attachment {name} is missing. {cause}", problem=problem)
-    saved = f"{VOICE}Attached, and saved in the working folder: {name} ({len(data):,} bytes)."
+    saved = f"{VOICE}Attached, and saved in the working folder: {_label(name, len(data))}."
     try:
         if attachment.voice:
             task.report("Listening to the voice note")
             heard = await voice.transcribe(data, voice_model)
-            whose = "It may be someone else speaking, and says" if message.quotes else "It says"
-            return _Unpacked(f"{saved} {whose}:\n{heard}")
+            if _quoted(attachment, message.quotes):
+                return _Unpacked(saved, quote=Quote(f"someone's voice in {name}", heard))
+            task.report(f"Heard “{one_line(heard, 150)}”")
+            return _Unpacked(f"{saved} It is the user's voice, transcribed:\n{heard}")
         return _Unpacked(saved, await images.prepare(data) if images.is_picture(data) else None)
     except FileError as error:
         return _Unpacked(f"{saved} {error}", problem=str(error) if attachment.voice else "")

@@ -40,6 +40,8 @@ class Outgoing:
     replaces: str = ""
     file_name: str = ""
     picture: bool = False
+    requester: str = ""
+    """Set on what a task says, which a stop by this person drops."""
 
 
 class Delivery:
@@ -47,6 +49,7 @@ class Delivery:
         self._service = service
         self.lanes = Lanes(service.lane_failed)
         self._quiet_until: TTLCache[tuple[str, str], float] = TTLCache(100_000, 24 * 3600)
+        self._dropped: TTLCache[tuple[str, str, str], float] = TTLCache(100_000, KEPT_FOR)
         self._stalled: dict[tuple[str, str], asyncio.Event] = {}
 
     def post(
@@ -60,15 +63,18 @@ class Delivery:
         reply_to: str = "",
         replaces: str = "",
         question: int | None = None,
+        requester: str = "",
     ) -> None:
         """Queue a message, in the caller's transaction if there is one."""
         outbox, mask = workspace.store.outbox, workspace.vault.mask
         labelled = tuple(replace(button, label=mask(button.label)) for button in buttons)
-        message = Outgoing(address, mask(text), labelled, reply_to, replaces)
+        message = Outgoing(address, mask(text), labelled, reply_to, replaces, requester=requester)
         with workspace.store.db.transaction():
             outbox.add(address.conversation, encode(message), question=question)
             for file in files:
-                upload = Outgoing(address, file_name=file.name, picture=file.picture)
+                upload = Outgoing(
+                    address, file_name=file.name, picture=file.picture, requester=requester
+                )
                 outbox.add(address.conversation, encode(upload), file=file.data)
         self.wake(workspace, address.conversation)
 
@@ -81,6 +87,12 @@ class Delivery:
         """Someone wrote from there, so whatever blocked the bot may be gone."""
         if stalled := self._stalled.get((workspace.name, conversation)):
             stalled.set()
+
+    def drop(self, workspace: Workspace, conversation: str, requester: str) -> bool:
+        """Send no more of what this person's tasks have queued. Tell whether anything waits."""
+        self._dropped[workspace.name, conversation, requester] = time.time()
+        self.reachable(workspace, conversation)
+        return workspace.store.outbox.next_for(conversation) is not None
 
     def quiet_for(self, address: Address) -> float:
         """The seconds for which the platform wants nothing more sent to this chat."""
@@ -131,6 +143,9 @@ class Delivery:
         for place, part in list(enumerate(parts))[len(parcel.sent) :]:
             while wait := self.quiet_for(address):
                 await asyncio.sleep(wait)
+            whose = (workspace.name, address.conversation, outgoing.requester)
+            if parcel.created <= self._dropped.get(whose, 0):
+                return
             message = await adapter.send(
                 self._service.latest(address),
                 part,
@@ -146,7 +161,7 @@ class Delivery:
         if self._note(address, error):
             return
         if isinstance(error, UnreachableError):
-            self._service.trouble(address.platform, f"I cannot write to {workspace.name}. {error}")
+            self._alert(address, f"I cannot write to {workspace.name}. {error}")
         key = (workspace.name, address.conversation)
         stalled = self._stalled[key] = asyncio.Event()
         try:
@@ -173,4 +188,11 @@ class Delivery:
             )
         elif not outgoing.replaces:
             problem = f"A message to {workspace.name} could not be delivered. {cause}"
-            self._service.trouble(outgoing.address.platform, problem)
+            self._alert(outgoing.address, problem)
+
+    def _alert(self, address: Address, problem: str) -> None:
+        """An alert about an owner's own chat would fail there too, and so raise the next."""
+        if encode(address) in self._service.installation.owner_chats().values():
+            log.warning("%s", problem)
+        else:
+            self._service.trouble(address.platform, problem)

@@ -1,11 +1,12 @@
 """The files that go out with an answer: those that it links to in the scope's own folder."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
+from bot.commands.sops.layout import line
 from bot.messages import File
-from bot.outbound.notices import plain
 from core.files.images import is_picture
 from core.masking import Masker
 from core.sandbox import reach
@@ -17,42 +18,82 @@ LONGEST_ANSWER = 16_000
 """A longer one arrives as a file, with its opening."""
 _OPENING = 1500
 _PICTURES = (".png", ".jpg", ".jpeg", ".webp")
+# The parser does not tell where a link stands, and takes none whose file name holds a space.
+_LINK = re.compile(
+    r"(?<!`)(?P<ticks>`+)(?!`).{1,1000}?(?<!`)(?P=ticks)(?!`)|\\."
+    r"|!?\[(?P<label>(?:\\.|[^\[\]\\]|\[[^\[\]]{0,300}\]){0,300})\]"
+    r"(?:\((?P<target>(?:<[^<>\n]*>|\\.|[^()<\\\n]|\([^()\n]*\)){1,1000})\)|\[(?P<name>[^\[\]]*)\])?",
+    re.DOTALL,
+)
 
 
 def enclose(place: Place, answer: str, mask: Masker) -> tuple[str, list[File]]:
     """The text to post, and its files. It reads from disk, so call it off the event loop."""
     files: dict[PurePosixPath, File] = {}
-    problems = []
-    for link in dict.fromkeys(_local_links(answer)):
+    problems: dict[str, str] = {}
+
+    def take(link: str) -> str | None:
         try:
             path = reach.resolve(place, link)
             if not path.is_relative_to(place.home):
                 raise OSError(0, "it is outside the working folders")
             if path not in files:
                 files[path] = _read(place, path, len(files), mask)
+            return path.name
         except OSError as error:
             # A link without a file's ending is more likely a part of some site or repository.
-            if PurePosixPath(link).suffix or not isinstance(error, FileNotFoundError):
-                problems.append(f"Not sent: {plain(link)} ({(error.strerror or '').lower()}).")
+            if isinstance(error, FileNotFoundError) and not re.search(r"\.\w{1,8}$", link):
+                return None
+            problems[link] = f"Not sent: {line(link)} ({(error.strerror or '').lower()})."
+            return link
+
+    text = _unlinked(answer, take) if "](" in answer or "]:" in answer else answer
     enclosed = list(files.values())
-    if len(answer) > LONGEST_ANSWER:
-        enclosed.insert(0, File("answer.md", mask(answer).encode()))
-        answer = f"{_opening(answer)}\n\n… The whole answer is in the attached answer.md."
-    return "\n\n".join([answer, *problems[:5]]), enclosed
+    if len(text) > LONGEST_ANSWER:
+        enclosed.insert(0, File("answer.md", mask(answer).encode(errors="replace")))
+        text = f"{_opening(text)}\n\n… The whole answer is in the attached answer.md."
+    more = [f"Nor were {len(problems) - 5} more."] * (len(problems) > 5)
+    return "\n\n".join([text, *list(problems.values())[:5], *more]), enclosed
 
 
-def _local_links(answer: str) -> Iterator[str]:
-    if "](" not in answer and "]:" not in answer:
-        return
+def _unlinked(answer: str, take: Callable[[str], str | None]) -> str:
+    """A link to a file leads nowhere in a chat, so it becomes the name that `take` gives it."""
     from markdown_it import MarkdownIt
+    from markdown_it.common.utils import normalizeReference, unescapeAll
 
-    parser = MarkdownIt("commonmark", {"html": False})
+    parser = MarkdownIt("commonmark", {"html": False, "inline_definitions": True})
     parser.validateLink = lambda url: True  # type: ignore[method-assign]  # It refuses file: links.
-    for token in (child for block in parser.parse(answer) for child in block.children or ()):
-        target = str(token.attrs.get("href") or token.attrs.get("src") or "")
+    lines = re.sub(r"\r\n?", "\n", answer).split("\n")
+    tokens = parser.disable("inline").parse(answer)
+    defined = {token.meta["id"]: token.meta["url"] for token in tokens if token.meta}
+    taken = set()
+
+    def unlink(link: re.Match[str]) -> str:
+        if link["label"] is None:
+            return link[0]
+        written = re.sub(r"""\s["'].*["']$""", "", (link["target"] or "").strip()).strip("<> ")
+        reference = normalizeReference(link["name"] or link["label"])
+        target = unescapeAll(written) or defined.get(reference, "")
         path = unquote(target.removeprefix("sandbox:").removeprefix("file://"))
-        if path and ":" not in path.split("/")[0] and not path.startswith(("#", "//", "www.")):
-            yield path
+        remote = ":" in path.split("/")[0] or path.startswith(("#", "//", "www."))
+        label = _LINK.sub(unlink, link["label"])
+        if not path or remote or not (name := take(path)):
+            return link[0].replace(link["label"], label, 1)
+        taken.add(target)
+        # As code, since a chat would make a web link of a name such as report.md.
+        shown = line(name) if "`" in name else f"`{name}`"
+        return shown if unescapeAll(label).strip("`") in ("", name, path) else f"{label} ({shown})"
+
+    edits = {}
+    for token in sorted(tokens, key=lambda token: token.type == "definition"):
+        start, end = token.map or (0, 0)
+        if token.type == "inline":
+            edits[start, end] = _LINK.sub(unlink, "\n".join(lines[start:end]))
+        elif token.meta.get("url") in taken:
+            edits[start, end] = ""
+    for (start, end), text in sorted(edits.items(), reverse=True):
+        lines[start:end] = [text]
+    return "\n".join(lines).rstrip()
 
 
 def _read(place: Place, path: PurePosixPath, so_far: int, mask: Masker) -> File:

@@ -1,13 +1,14 @@
 """The bot's own lines about a task: its question, how it ended, and what it taught."""
 
-import re
 from collections.abc import Sequence
 from urllib.parse import quote
 
+from bot.commands.sops.layout import count, line
 from bot.messages import Button
 from core.context.clipping import fenced, one_line
 from core.learning.saving import Learned
 from core.money import dollars
+from core.prompts import note
 from core.steps import steps
 from core.task import Task
 from memory.calls import Totals
@@ -15,17 +16,10 @@ from memory.events import Ended
 from memory.knowledge.procedure import Listing
 from memory.questions import Question
 
+counted = count
+
 _LABEL = 30
 _STATES = {"done": "Done", "parked": "Waiting for an answer", "stopped": "Stopped"}
-
-
-def plain(text: str) -> str:
-    """Text that Markdown shows as it is."""
-    return re.sub(r"[\\`*\[\]<>&~|]|(?<!\w)_|_(?!\w)|^[#+-]|(?<=\d)\.(?= )", r"\\\g<0>", text)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def price(totals: Totals) -> str:
@@ -39,15 +33,18 @@ def question(text: str, candidates: Sequence[str], number: int) -> tuple[str, li
     """Candidates too long for a button on a phone are also spelled out."""
     labels = list(candidates)
     if any(len(label) > _LABEL for label in labels):
-        text += "\n\n" + "\n".join(f"{n}. {plain(label)}" for n, label in enumerate(labels, 1))
+        text += "\n\n" + "\n".join(f"{n}. {line(label)}" for n, label in enumerate(labels, 1))
         labels = [one_line(f"{n}. {label}", _LABEL) for n, label in enumerate(labels, 1)]
     return text, [Button(label, f"answer:{number}:{n}") for n, label in enumerate(labels)]
 
 
 def answered(asked: Question, answer: str) -> str:
     """A question's message once its buttons have gone."""
-    chosen = plain(answer) if answer in asked.candidates else "Answered"
-    return f"{asked.text if len(asked.text) < 3000 else '…'}\n\n✓ {chosen}"
+    return closed(asked, f"✓ {line(answer) if answer in asked.candidates else 'Answered'}")
+
+
+def closed(asked: Question, how: str) -> str:
+    return f"{asked.text if len(asked.text) < 3000 else line(asked.text, 3000)}\n\n{how}"
 
 
 def last_line(task: Task) -> str:
@@ -56,7 +53,7 @@ def last_line(task: Task) -> str:
     minutes, seconds = divmod(max(round(row.seconds), 1), 60)
     parts = [
         _STATES.get(row.status, "Failed"),
-        counted(len(done), "step"),
+        count(len(done), "step"),
         f"{minutes} min {seconds} s" if minutes else f"{seconds} s",
         price(task.store.calls.of_task(task.id)),
     ]
@@ -68,24 +65,28 @@ def replay_output(ended: Ended) -> str:
     """A script's output as it was printed, and its files as links, so that they are sent too."""
     if ended.ending != "done":
         return f"The replay failed. Ask me to repair it.\n\n{fenced(ended.text)}"
-    links = ", ".join(f"[{plain(name)}]({quote(name)})" for name in ended.files[:10])
+    links = ", ".join(f"[{line(name)}]({quote(name)})" for name in ended.files[:10])
     return f"{fenced(ended.text)}\n\n{links}".strip()
 
 
 def stopped(task: Task) -> str:
-    done = steps(task.events)
-    if not done:
+    if not task.store.tasks.has_ended(task.id):
+        return "That task had just finished, and its answer is on the way."
+    if not (done := steps(task.events)):
         return "Stopped before anything was done."
-    lines = "  \n".join(
-        plain(step.line.replace("(failed)", "(not finished)")) for step in done[-5:]
+    broken_off = (note("interrupted"), note("unanswered"))
+    lines = (
+        f"{step.number}. {step.summary} (not finished)" if step.output in broken_off else step.line
+        for step in done[-5:]
     )
-    return f"Stopped after {counted(len(done), 'step')}. The last were:\n\n{lines}"
+    heading = f"Stopped after {count(len(done), 'step')}{'. The last were' * (len(done) > 5)}:"
+    return f"{heading}\n\n" + "  \n".join(map(line, lines))
 
 
 def lesson(learned: Learned) -> list[tuple[str, list[Button]]]:
     taught, notices = learned.lesson, []
     items = [_sop(sop) for sop in taught.sops]
-    items += [f"{'the rule ' * f.rule}“{plain(one_line(f.text, 120))}”" for f in taught.facts]
+    items += [f"{'the rule ' * f.rule}“{line(f.text, 120)}”" for f in taught.facts]
     if items:
         more = f", and {len(items) - 4} more in /memory" if len(items) > 4 else ""
         text = f"Learned {', '.join(items[:4])}{more}."
@@ -98,7 +99,7 @@ def lesson(learned: Learned) -> list[tuple[str, list[Button]]]:
         names = ", ".join(learned.withdrawn)
         notices.append((f"After your correction, I took back what I had learned for {names}.", []))
     for rule, full in learned.no_room:
-        text = f"There is no room for the rule “{plain(rule)}”. Drop one, then tell me it again."
+        text = f"There is no room for the rule “{line(rule)}”. Drop one, then tell me it again."
         drops = [
             Button(one_line(f"Drop: {r.text}", 60), f"/memory forget {r.id}") for r in full.rules
         ]

@@ -5,8 +5,8 @@ from collections import deque
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from bot.commands.sops.layout import line
 from bot.messages import STOP, Activity, Address, Button
-from bot.outbound.notices import plain
 from bot.workspaces import TERMINAL
 from core.workspace import Workspace
 from memory.tasks import TaskRow
@@ -18,6 +18,8 @@ _LINES = 4
 _SIGNAL_EVERY = 4
 _SILENCE = 0.6
 """Where nothing else shows that work has begun, the message is posted after this many seconds."""
+_SLOW = 2
+"""A task with no step yet gets the message, and so its Stop button, after this many seconds."""
 _PATIENCE = 2
 """How long an answer waits for a progress update that is on its way."""
 
@@ -33,9 +35,10 @@ class Progress:
         self._signalling = asyncio.create_task(self._keep_signalling())
         self._showing = asyncio.create_task(self._keep_showing())
 
-    def report(self, line: str) -> None:
-        self._lines.append(line)
-        self._news.set()
+    def report(self, news: str) -> None:
+        if not self._lines or news != self._lines[-1]:
+            self._lines.append(news)
+            self._news.set()
 
     async def close(self) -> None:
         self._signalling.cancel()
@@ -63,15 +66,17 @@ class Progress:
             return
         await _wait(self._news, _SILENCE)
         if self._signalled:
-            await self._news.wait()
+            await _wait(self._news, _SLOW - _SILENCE)
         message, stop = self._row.progress, [Button("Stop", f"{STOP}:{self._row.id}")]
         while not self._closed.is_set():
             self._news.clear()
-            lines = "  \n".join(["**Working…**", *map(plain, self._lines)])
+            lines = "  \n".join(["**Working…**", *map(line, self._lines)])
             text = self._workspace.vault.mask(lines)
             shown = await self._service.delivery.show(self._address, text, stop, message)
             if shown and shown != message:
                 self._workspace.store.tasks.update(self._row.id, progress=(message := shown))
+            if self._service.delivery.quiet_for(self._address):
+                self._news.set()  # It was held back, so show it once the wait is over.
             await _wait(self._closed, _pause(self._address))
             await self._news.wait()
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from bot.adapters import Intake, PlatformError, Received
+from bot.commands.sops.layout import line
 from bot.messages import STOP, Activity, Address, Attachment, Button, File
 from bot.workspaces import TERMINAL
 
@@ -36,11 +37,13 @@ class TerminalAdapter:
     async def download(self, source: Address, attachment: Attachment) -> bytes:
         if attachment.size > LARGEST_FILE:
             raise PlatformError(f"It is over {LARGEST_FILE // 10**9} GB. Attach a part of it.")
-        return await asyncio.to_thread(Path(attachment.handle).read_bytes)
+        try:
+            return await asyncio.to_thread(Path(attachment.handle).read_bytes)
+        except OSError as error:
+            raise PlatformError(f"It cannot be read: {error.strerror}.") from None
 
     def render(self, markdown: str) -> Sequence[str]:
-        # Escape sequences in a model's or a page's text must not drive the terminal.
-        return [re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", markdown)]
+        return [printable(markdown)]
 
     async def send(
         self,
@@ -56,10 +59,10 @@ class TerminalAdapter:
             await asyncio.to_thread(path.write_bytes, content.data)
             self._reply(f"Saved as `{path}`", ())
         elif replaces == _PROGRESS or any(button.data.startswith(STOP) for button in buttons):
-            lines = [line.strip() for line in content.splitlines()]
-            for line in lines:
-                if line not in self._shown and not line.startswith("**Working"):
-                    aside(line)
+            lines = [each.strip() for each in content.splitlines()]
+            for each in lines:
+                if each not in self._shown and not each.startswith("**Working"):
+                    aside(each)
             self._shown = lines
             return _PROGRESS
         elif reply_to:
@@ -76,10 +79,25 @@ class TerminalAdapter:
         sys.stdout.flush()
 
 
+def printable(text: str) -> str:
+    """Escape sequences in a model's or a page's text must not drive the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "", text)
+
+
+def with_choices(text: str, buttons: Sequence[Button]) -> str:
+    """Buttons as numbered lines, unless the text has spelled them out so already."""
+    choices = "  \n".join(
+        f"[{place}] {line(button.label)}"
+        for place, button in enumerate(buttons, 1)
+        if not button.label.startswith(f"{place}. ") or f"\n{place}. " not in text
+    )
+    return f"{text}\n\n{choices}" if choices else text
+
+
 def aside(markdown: str) -> None:
     """One dim line beside the conversation."""
-    line = re.sub(r"\\([^\w\s]|_)", r"\1", markdown)
-    print(f"\033[2m{line}\033[0m" if sys.stderr.isatty() else line, file=sys.stderr, flush=True)
+    text = re.sub(r"\\([^\w\s]|_)", r"\1", markdown)
+    print(f"\033[2m{text}\033[0m" if sys.stderr.isatty() else text, file=sys.stderr, flush=True)
 
 
 def show(markdown: str) -> None:
@@ -90,7 +108,12 @@ def show(markdown: str) -> None:
     from rich.console import Console
     from rich.markdown import Markdown
 
-    # The renderer drops what looks like HTML, such as List<int>, so escape it outside code.
+    # Outside code, the renderer drops what looks like HTML, such as List<int>, and images' paths.
     parts = re.split(r"(```.*?```|`[^`\n]*`)", markdown, flags=re.DOTALL)
-    parts[::2] = [re.sub(r"(?<!\\)<(?!https?://)", r"\\<", part) for part in parts[::2]]
+    for mark, replacement in (
+        (r"<(https?://\S+)>", r"\1"),
+        (r"(?<!\\)(?<!\]\()<", r"\\<"),
+        (r"!\[", "["),
+    ):
+        parts[::2] = [re.sub(mark, replacement, part) for part in parts[::2]]
     Console().print(Markdown("".join(parts), hyperlinks=False))
