@@ -1,0 +1,1 @@
+"""Outside tools: the MCP servers that an owner has configured."""

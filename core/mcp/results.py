@@ -1,0 +1,45 @@
+"""A tool's result as text, with its pictures and other files saved in the working folder."""
+
+import json
+import mimetypes
+from base64 import b64decode
+from typing import Any
+
+from core.masking import Masker
+from core.sandbox.place import Place
+from core.sandbox.reach import add_file
+
+
+def render(result: dict[str, Any], tool: str, place: Place, mask: Masker) -> str:
+    parts = [_part(block.get("resource", block), tool, place, mask) for block in result["content"]]
+    structured = result.get("structured_content")
+    # Most servers say the same in both ways, and a script could not parse it twice over.
+    if structured is not None and not _repeats(structured, parts):
+        parts.append(json.dumps(structured, ensure_ascii=False))
+    return mask("\n".join(parts))
+
+
+def _part(block: dict[str, Any], tool: str, place: Place, mask: Masker) -> str:
+    if (encoded := block.get("data", block.get("blob"))) is None:
+        return str(block.get("text", block.get("uri", "")))
+    name = block.get("uri", "").rpartition("/")[2] or tool
+    if "." not in name:
+        name += mimetypes.guess_extension(block.get("mime_type", "")) or ".bin"
+    try:
+        text = mask(b64decode(f"{encoded}==").decode(errors="surrogateescape"))
+        return f"[Saved {add_file(place, mask(name), text.encode(errors='surrogateescape'))}]"
+    except (OSError, ValueError) as error:
+        return f"[{name} could not be saved: {error}]"
+
+
+def _repeats(structured: Any, parts: list[str]) -> bool:
+    forms = (parts, [loosely(part) for part in parts])
+    return any(structured in (v, {"result": v}) for form in forms for v in (form, *form))
+
+
+def loosely(text: str) -> Any:
+    """The value that text spells in JSON, or else the text."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
