@@ -24,7 +24,8 @@ DEEPEST, LONGEST_PATH = 200, 3000
 AGENTS = re.compile(r"workspaces/[^/]+/scopes/[^/]+/home/.+", re.DOTALL)
 """What the agent's code can write. A link there is kept as a link, and never followed."""
 _PASSING = re.compile(
-    r"locks|browser|(\.worktop|worktop-backup|before-restore)-[^/]*|manifest\.json"
+    r"locks|browser|\.cache|lost\+found|manifest\.json"
+    r"|(.*/)?(\.worktop|worktop-backup|before-restore)-[^/]*"
     r"|workspaces/[^/]+/scopes/[^/]+/(kit|tmp)|.*\.(lock|db-wal|db-shm|db-journal)"
 )
 UNREADABLE = (tarfile.TarError, zlib.error, EOFError, ValueError, KeyError, TypeError)

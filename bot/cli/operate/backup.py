@@ -15,18 +15,26 @@ from bot.commands.command import CommandError
 from bot.startup import exclusively
 from core.sandbox.place import foreign_owner
 
-_STAYING = (".env", ".worktop-", "locks", "before-restore-", "worktop-backup-")
+_STAYING = (
+    ".env",
+    ".worktop-",
+    "before-restore-",
+    "worktop-backup-",
+    "locks",
+    "browser",
+    "lost+found",
+)
 """How the names start that a restore leaves in place."""
 
 
 @click.command()
-@click.argument("path", type=click.Path(path_type=Path), default=".")
-def backup(path: Path) -> None:
+@click.argument("place", metavar="[PATH]", default=".")
+def backup(place: str) -> None:
     """Write everything to one archive, at PATH or in that folder. The bot may keep running."""
-    home = Path(envfile.given()["WORKTOP_HOME"])
+    home, path = Path(envfile.given()["WORKTOP_HOME"]), Path(place)
     if not os.path.exists(home / "installation.db") and not os.path.exists(home / "workspaces"):
         raise CommandError(f"There is nothing to back up in {home}. Check WORKTOP_HOME.")
-    if os.path.isdir(path):
+    if os.path.isdir(path) or place.endswith("/"):
         path /= time.strftime("worktop-backup-%Y%m%d-%H%M%S.tar.gz")
     if os.path.lexists(path):
         raise CommandError(f"{path} exists already, and was left as it is. Choose another name.")

@@ -70,7 +70,8 @@ async def telegram(settings: Settings) -> Findings:
 
 async def slack(settings: Settings) -> Findings:
     if not settings.slack_bot_token:
-        return []
+        untried = "Each team brings its own token, so none was tried. Install the app to try it."
+        return [("warning", untried)] if settings.many_teams else []
     from bot.adapters.slack import check
 
     tokens = settings.slack_bot_token, settings.slack_app_token
@@ -82,7 +83,7 @@ async def slack(settings: Settings) -> Findings:
 
 
 async def owners(settings: Settings) -> Findings:
-    if not any(name.startswith(("SLACK", "TELEGRAM")) for name in settings.tokens()):
+    if not settings.telegram_bot_token and not settings.serves_slack:
         return [("warning", "With no chat platform, only the terminal works. Run `worktop setup`.")]
     path, known, heard = settings.home / "installation.db", set(settings.owners), set()
     if path.exists():
@@ -100,7 +101,8 @@ async def owners(settings: Settings) -> Findings:
 async def sandbox(settings: Settings) -> Findings:
     if settings.sandbox != "bwrap":
         risk = f"WORKTOP_SANDBOX is {settings.sandbox}, so code runs with this user's rights."
-        return [("warning", f"{risk} Install bubblewrap, and remove that setting.")]
+        remedy = "Install bubblewrap, and remove that setting."
+        return [("failed" if settings.many_teams else "warning", f"{risk} {remedy}")]
     problem = await build_agent(settings).sandbox.check()
     return [("failed", problem) if problem else ("ok", "Code runs in bubblewrap.")]
 

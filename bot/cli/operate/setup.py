@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from bot.cli.operate import checks, envfile
 from bot.commands.command import CommandError
 from bot.config import Settings, SettingsError, _problem, load_settings, person_id, variable
-from bot.startup import attend, build_service, exclusively, platform_adapters
+from bot.startup import attend, build_service, exclusively, platform_adapters, sole_user_of_tokens
 
 PAIRING_SECONDS = 600
 _SLACK = """Open this link, which fills in the manifest above, and create the app:
@@ -50,7 +50,8 @@ def setup() -> None:
         if interview.changes.get(name, value) != value and name != "WORKTOP_HOME":
             click.echo(f"{name} is also set in the environment or the home's .env. Unset it there.")
     if not code:
-        load_settings().require_key()
+        if not (settings := load_settings()).anthropic_api_key and not settings.anthropic_base_url:
+            click.echo("Worktop cannot start until ANTHROPIC_API_KEY or ANTHROPIC_BASE_URL is set.")
         click.echo("Check the rest with `worktop doctor`, and start the bot with `worktop run`.")
     sys.exit(code)
 
@@ -68,11 +69,12 @@ class _Interview:
         click.echo("\n2. Telegram. Send /newbot to @BotFather, who answers with a token.")
         self._step(checks.telegram, "telegram_bot_token")
         click.echo("\n3. Slack.")
-        if not self._settings().slack_bot_token:
+        if not (settings := self._settings()).serves_slack:
             from bot.adapters.slack import creation_link, manifest
 
             click.echo(f"{json.dumps(manifest(), indent=2)}\n\n{_SLACK.format(creation_link())}")
-        self._step(checks.slack, "slack_bot_token", "slack_app_token")
+        over_http = settings.slack_signing_secret and not settings.slack_app_token
+        self._step(checks.slack, "slack_bot_token", *([] if over_http else ["slack_app_token"]))
         self._owner()
 
     def _settings(self, typed: dict[str, str] | None = None) -> Settings:
@@ -118,7 +120,7 @@ class _Interview:
 
     def _owner(self) -> None:
         settings = self._settings()
-        if not settings.telegram_bot_token and not settings.slack_bot_token:
+        if not settings.telegram_bot_token and not settings.serves_slack:
             return
         click.echo(f"\n4. The owner. In the settings now: {', '.join(settings.owners) or 'none'}.")
         question = "Type `pair` for a code to send the bot, or an id such as telegram:1001"
@@ -163,7 +165,7 @@ def _ids(answer: str) -> list[str]:
 
 def _paired(settings: Settings) -> list[str]:
     refusal = "Worktop is running. Send it the code that it printed, or type an id."
-    with exclusively(settings.home / "locks" / "run", refusal):
+    with exclusively(settings.home / "locks" / "run", refusal), sole_user_of_tokens(settings):
         return asyncio.run(_await_code(settings))
 
 
