@@ -134,7 +134,7 @@ class Settings(BaseModel):
         ("127.0.0.1", 3000), description="Where Slack's events and installs are taken over HTTP."
     )
     slack_client_id: Token = Field("", description="With its secret, many teams can install.")
-    slack_client_secret: Token = Field("", repr=False, description="Beside the client id.")
+    slack_client_secret: Token = Field("", repr=False, description="From Basic Information.")
     slack_redirect_uri: Url | None = Field(
         None, description="The public /slack/oauth_redirect address, if the app lists several."
     )
