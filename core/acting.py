@@ -23,10 +23,8 @@ _RESULT_ENVELOPE = 45
 
 
 async def run_step(task: Task, call: Call) -> None:
-    latest = next((event for event in reversed(task.events) if isinstance(event, Started)), None)
-    # A step that waited for an approval starts again under its own number.
-    again = latest in latest_reply(task.events)[1] and latest and latest.call.id == call.id
-    number = (latest.step if latest else 0) + (not again)
+    # Only finished steps count, so one that waited for an approval keeps its number.
+    number = 1 + next((e.step for e in reversed(task.events) if isinstance(e, Finished)), 0)
     task.record(Started(number, call, summarise(call)))
     context = Context(task, number, call, *_room(task, call))
     outcome = await invoke(context)

@@ -1,18 +1,20 @@
 """One turn of the model: keep within the caps and the budget, ask, and record what came."""
 
 import time
-from dataclasses import replace
 
 from core.acting import finish
 from core.context.compaction import NEW_TASK
 from core.context.framing import keep_within_budget, reframe
 from core.context.render import render
+from core.context.weights import weigh, weigh_json
 from core.model.client import Response
 from core.model.failures import Failure
 from core.money import bill, over_cap
+from core.steps import key_info
 from core.task import Task
-from memory.events import Ended, Replied
+from memory.events import Ended, Replied, Said
 
+_LEAST_REQUEST = 2800
 _TOO_LARGE = (
     "The request does not fit the model's context, even compacted. "
     "An owner can lower WORKTOP_CONTEXT_TOKENS, or choose a model with a larger window."
@@ -35,10 +37,10 @@ async def consult(task: Task) -> None:
         mended.add(response.kind)
     # A thinking block's signature covers its exact text.
     blocks = tuple(b if "thinking" in b["type"] else task.mask.deep(b) for b in response.blocks)
-    reply = Replied(blocks, response.stop_reason, response.model or task.agent.model.name)
+    stop_reason, model, usage = response.stop_reason, response.model, response.usage
     with task.store.db.transaction():
         bill(task, "work", response, weight=task.weight)
-        task.record(replace(reply, usage=response.usage, weight=task.weight, at=time.time()))
+        task.record(Replied(blocks, stop_reason, model, usage, task.weight, time.time()))
 
 
 async def _respond(task: Task) -> Response | Failure:
@@ -53,7 +55,10 @@ def _mend(task: Task, failure: Failure) -> bool:
     """Rebuild the view without what the server refused, where that can help."""
     match failure.kind:
         case "overflow":
-            reframe(task, ceiling=min(task.budget.ceiling, max(task.weight * 3 // 5, 3000)))
+            # Halve the request, but never at the cost of people's words or of `key_info`.
+            words = weigh(event for event in task.events if isinstance(event, Said))
+            least = _LEAST_REQUEST + 2 * words + weigh_json(key_info(task.events))
+            reframe(task, ceiling=min(task.budget.ceiling, max(task.weight // 2, least)))
         case "thinking":
             reframe(task, NEW_TASK)
         case "image":

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from core.context.clipping import clip
-from core.context.recaps import Past, anchor, recap, squeeze, unthinking, without_images
-from core.context.weights import weigh, weigh_json
+from core.context.recaps import Past, anchor, blind, recap, squeeze, unthinking, with_questions
+from core.context.weights import weigh
 from core.prompts import note
 from core.steps import key_info, steps
 from memory.events import Event, Finished, Noted, Replied, Said
@@ -15,6 +15,7 @@ PASS_TURNS = 5
 _SQUEEZED_RESULT = 100
 _CACHE_READ, _CACHE_WRITE = 0.1, 1.25
 _WORDS_SHARE = 0.6
+_MOST_SUMMARIES = 1000
 
 
 @dataclass(frozen=True)
@@ -48,24 +49,28 @@ def compact(
 ) -> list[Event]:
     """The events of a view that weighs at most `room`. `earlier` runs from newest to oldest."""
     task, veiled = current.row.id, current.row.veiled
-    events = current.events if images else without_images(current.events)
-    summaries = min(1000, room // 8)
-    left = room - summaries - weigh_json(key_info(events)) - 150
+    events = with_questions(current.events if images else list(map(blind, current.events)))
+    key = key_info(events)
+    left = room - weigh([Noted(anchor(task, [], key, 0))])
     events = _with_words_capped(events, min(left, int(room * _WORDS_SHARE)), task)
+    left -= weigh(_spoken(event) for event in events if isinstance(event, Said))
     head, turns = exchanges(events)
-    head = [e for e in head if isinstance(e, Said) or not veiled]
-    left -= weigh(head) + sum(weigh([_spoken(e)]) for t in turns for e in t if isinstance(e, Said))
+    notes = weigh(event for event in head if not isinstance(event, Said))
+    if veiled or notes > left:
+        head, notes = [event for event in head if isinstance(event, Said)], 0
+    summaries = min(_MOST_SUMMARIES, (left - notes) // 8)
+    left -= notes + summaries
 
     allowed = turns[sum(isinstance(e, Replied) for e in current.events[:veiled]) :]
     kept = _recent(allowed, left, room, shape, task)
     gone = [event for turn in turns[: len(turns) - len(kept)] for event in turn]
     recent = [event for turn in kept for event in turn]
     if allowed and not kept:
-        recent = _results_alone(allowed[-1], left, task)
+        recent = _retold(allowed[-1], left, task)
     left -= weigh(recent)
 
     words = [_spoken(event) for event in gone if isinstance(event, Said)]
-    held = [Noted(anchor(task, steps(gone), key_info(events), summaries))] if gone else []
+    held = [Noted(anchor(task, steps(gone), key, summaries))] if gone else []
     before = recap(earlier, min(left, int(room * shape.earlier)), images=images)
     return [*before, *head, *held, *words, *recent]
 
@@ -103,13 +108,13 @@ def _recent(
     return kept[::-1]
 
 
-def _results_alone(turn: Sequence[Event], left: int, task: int) -> list[Event]:
-    """For a latest reply too large to show: what its calls returned."""
-    results = "\n".join(
-        f"Step {event.step}: {event.text}" for event in turn if isinstance(event, Finished)
-    )
-    rest = note("rest of task", task=task)
-    return [Noted(clip(results, left - 40, rest=rest))] if results and left > 100 else []
+def _retold(turn: Sequence[Event], left: int, task: int) -> list[Event]:
+    """For a latest exchange too large to show: all of it but the calls, as one note."""
+    lines = [f"You wrote: {e.text}" for e in turn if isinstance(e, Replied) and e.usable and e.text]
+    lines += [f"Step {e.step} returned: {e.text}" for e in turn if isinstance(e, Finished)]
+    lines += [e.text for e in turn if isinstance(e, Noted)]
+    text = clip("\n".join(lines), left - 40, rest=note("rest of task", task=task))
+    return [Noted(text)] if lines and left > 100 else []
 
 
 def _spoken(said: Said) -> Said:
@@ -124,9 +129,13 @@ def _with_words_capped(events: Sequence[Event], room: int, task: int) -> list[Ev
         said = capped[place]
         assert isinstance(said, Said)
         if weigh([_spoken(said)]) > room:
+            said = blind(said)
+        if weigh([_spoken(said)]) > room:
             shown = clip(said.shown, max(room // 2 - 30, 0), rest=note("rest of task", task=task))
-            said = replace(said, shown=shown, images=())
+            said = replace(said, shown=shown)
         capped[place] = said
-        if (room := room - weigh([_spoken(said)])) < 0 and place != places[0]:
+        if weigh([_spoken(said)]) > room and place != places[0]:
             dropped.add(place)
+        else:
+            room -= weigh([_spoken(said)])
     return [event for place, event in enumerate(capped) if place not in dropped]

@@ -14,6 +14,8 @@ from memory.events import Framed, Replied
 
 _CACHE_SECONDS = 300
 _EARLIER_TASKS = 60
+_LEAST_ROOM = 600
+"""Where the system prompt alone fills the budget, passing it beats losing the request."""
 
 
 def keep_within_budget(task: Task) -> None:
@@ -37,7 +39,7 @@ def reframe(
         system, tools = f"{prompt('system')}\n\n{index.text}", definitions()
         fixed = weigh_json([system, tools]) + 50
         current = Past(store.tasks.get(task.id), task.events)
-        room = (ceiling or task.budget.ceiling) - fixed
+        room = max((ceiling or task.budget.ceiling) - fixed, _LEAST_ROOM)
         events = compact(current, _earlier(task), room, shape, images=images)
         weight, scale = fixed + weigh(events), calibration(task.view)[0]
         task.record(Framed(system, tools, tuple(messages(events)), weight, scale, index.entries))

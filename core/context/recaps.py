@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import TypeVar
 
 from core.context.clipping import clip, one_line
+from core.context.render import VOICE
 from core.context.weights import weigh, weigh_json
 from core.prompts import note
 from core.steps import Step, key_info, steps
@@ -14,6 +17,7 @@ BULKY = 3000
 """A finished task whose steps weigh more than this shrinks when the next one starts."""
 _LATEST_STEPS = 8
 _FILES = 20
+_E = TypeVar("_E", bound=Event)
 
 
 @dataclass(frozen=True)
@@ -40,15 +44,23 @@ def unthinking(events: Iterable[Event]) -> list[Event]:
     ]
 
 
-def without_images(events: Iterable[Event]) -> list[Event]:
-    def blind(event: Event) -> Event:
-        if isinstance(event, Said) and event.images:
-            return replace(event, images=(), shown=f"{event.shown}\n{note('image gone')}")
-        if isinstance(event, Finished) and event.images:
-            return replace(event, images=(), text=f"{event.text}\n{note('image gone')}")
-        return event
+def blind(event: _E) -> _E:
+    """The event without its pictures."""
+    if isinstance(event, Said) and event.images:
+        return replace(event, images=(), shown=f"{event.shown}\n{note('image gone')}")
+    if isinstance(event, Finished) and event.images:
+        return replace(event, images=(), text=f"{event.text}\n{note('image gone')}")
+    return event
 
-    return list(map(blind, events))
+
+def with_questions(events: Sequence[Event]) -> list[Event]:
+    """An answer outlasts its step in the view, and "yes" means nothing without the question."""
+    told = list(events)
+    for place, (asked, said) in enumerate(pairwise(events), 1):
+        if isinstance(asked, Asked) and isinstance(said, Said) and said.in_result:
+            preface = f"{VOICE}You asked: {one_line(asked.text, 300)}\nThe user answered:"
+            told[place] = replace(said, shown=f"{preface}\n{said.shown}")
+    return told
 
 
 def squeeze(turn: Sequence[Event], weight: int, task: int) -> list[Event]:
@@ -61,7 +73,7 @@ def squeeze(turn: Sequence[Event], weight: int, task: int) -> list[Event]:
         rest = note("rest of step", task=task, step=event.step)
         return replace(event, text=clip(event.text, max(weight, 0), rest=rest))
 
-    return list(map(squeezed, without_images(turn)))
+    return [squeezed(blind(event)) for event in turn]
 
 
 def anchor(task: int, gone: Sequence[Step], key: str, weight: int) -> str:
@@ -86,7 +98,7 @@ def recap(earlier: Iterable[Past], room: int, *, images: bool = True) -> list[Ev
         form = _whole(past, images and not kept) if past.stays_whole else None
         if form is None or weigh(form) > room:
             # Only the latest is worth cutting to size: a follow-up is most likely about it.
-            form = _shrunk(past, room // 4 if not kept and weigh(_shrunk(past)) > room else None)
+            form = _shrunk(past, room if not kept and weigh(_shrunk(past)) > room else None)
         if (room := room - weigh(form)) < 0:
             return [*older, *kept] if kept or room + weigh(form) >= 0 else []
         kept = [*form, *kept]
@@ -94,25 +106,30 @@ def recap(earlier: Iterable[Past], room: int, *, images: bool = True) -> list[Ev
 
 
 def _whole(past: Past, images: bool) -> list[Event]:
-    events = unthinking(past.events if images else without_images(past.events))
+    events = unthinking(past.events if images else map(blind, past.events))
     # Its clock and pointers are out of date.
     return [e for place, e in enumerate(events) if place != 1 or not isinstance(e, Noted)]
 
 
-def _shrunk(past: Past, each: int | None = None) -> list[Event]:
+def _shrunk(past: Past, room: int | None = None) -> list[Event]:
     task, last = past.row.id, past.events[-1]
     if isinstance(last, Ended) and last.ending == "refused":
         return [Noted(note("refused task", task=task))]
 
-    def cut(text: str) -> str:
-        return text if each is None else clip(text, each, rest=note("rest of task", task=task))
+    form: list[Event] = []
 
-    words = (event.shown for event in without_images(past.events) if isinstance(event, Said))
-    form: list[Event] = [Said("request", past.row.requester, "", cut("\n\n".join(words)))]
+    def cut(text: str, share: float) -> str:
+        if room is None:
+            return text
+        weight = max(int((room - weigh(form)) * share) - 40, 0)
+        return clip(text, weight, rest=note("rest of task", task=task))
+
+    words = (blind(event).shown for event in with_questions(past.events) if isinstance(event, Said))
+    form.append(Said("request", past.row.requester, "", cut("\n\n".join(words), 0.4)))
     if account := _account(past):
-        form.append(Noted(cut(account)))
+        form.append(Noted(cut(account, 0.5)))
     if isinstance(last, Ended) and last.ending == "done":
-        return [*form, Replied(({"type": "text", "text": cut(last.text)},), "end_turn")]
+        return [*form, Replied(({"type": "text", "text": cut(last.text, 1)},), "end_turn")]
     if isinstance(last, Asked):
         return [*form, Noted(note("parked task", task=task, question=one_line(last.text, 300)))]
     return [*form, last] if isinstance(last, Ended) else form
