@@ -1,82 +1,112 @@
 """The error ladder: first the error itself, then a demand to change strategy, then a person."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from core.context.clipping import one_line
+from core.context.compaction import exchanges
 from core.prompts import note
-from core.steps import Step, steps
+from core.steps import ACTING_TOOLS, Step, steps
 from memory.events import Asked, Event, Noted, Said
 
 # For each kind of trouble: how much of it draws the demand, and how much parks the task.
-_SAME_FAILURE = (2, 5)
+_SAME_FAILURE = (2, 6)
 _ANY_FAILURE = (5, 15)
-_NO_PROGRESS = (3, 7)
+_SAME_SUCCESS = (3, 7)
+_ANY_REPEAT = (6, 15)
 
-_WINDOW = 14
+_WINDOW = 20
 """Steps within which the very same failure counts as a repeat, whatever lay between."""
-_RECENT_EVENTS = 200
-_VARYING = re.compile(r"\d+\.\d+|\d\d:\d\d:\d\d|0x[0-9a-f]+|line \d+|\.output/[\d-]+")
+_RECENT_EVENTS = 300
+_CLOCKS = re.compile(r"\d\d:\d\d:\d\d[.,\d]*|\d\.\d+ ?m?s\b|\.output/[\d-]+")
+_PLACES = re.compile(r"\d+\.\d+|0x[0-9a-f]+|line \d+")
+_SILENT = re.compile(r"\[Exit code \d+\.\]")
+
+Trouble = tuple[int, tuple[int, int], str, str]
+"""A count, its two limits, the name of the demand, and what a person would be told."""
 
 
 def climb(events: Sequence[Event]) -> Noted | Asked | None:
-    """The rung that the latest steps call for. A person's words start the count again."""
-    recent = takewhile(lambda event: not _guidance(event), reversed(events[-_RECENT_EVENTS:]))
-    done = steps(reversed(list(recent)))
-    if not done:
+    """The rung that the latest reply's steps call for. A person's words start the count again."""
+    unguided = takewhile(lambda event: not _guidance(event), reversed(events[-_RECENT_EVENTS:]))
+    recent = list(unguided)[::-1]
+    _, turns = exchanges(recent)
+    if not turns:
         return None
-    last, stalled = done[-1], _since_progress(done)
-    error = one_line(_error(last), 200)
-    same = _same_failures(last, stalled, done[-_WINDOW:])
-    failures = sum(not step.ok for step in stalled)
-    for count, (demand, park), kind, account in (
-        (same, _SAME_FAILURE, "same failure", f"The same step has failed {same} times: {error}"),
-        (failures, _ANY_FAILURE, "many failures", f"{failures} steps in a row failed: {error}"),
-        (len(stalled) - failures, _NO_PROGRESS, "no progress", f"I keep repeating: {last.summary}"),
-    ):
-        if count >= park:
+    # One reply with many calls may fail many times before the model has seen a single error.
+    warned = any(isinstance(event, Noted) for turn in turns for event in turn)
+    troubles = list(_troubles(steps(recent), steps(turns[-1])))
+    for count, (_, park), _, account in troubles:
+        if count >= park and warned:
             question = f"I am stuck. {account}\n\nHow should I go on? Give me a hint, or say stop."
             return Asked("stuck", question, ("Try another way", "Stop"))
-        if count >= demand and last.ok == (kind == "no progress"):
-            return Noted(note(kind, count=count))
-    return None
+    demands = (note(kind, count=count) for count, (least, _), kind, _ in troubles if count >= least)
+    return next(map(Noted, demands), None)
+
+
+def _troubles(done: Sequence[Step], latest: Sequence[Step]) -> Iterator[Trouble]:
+    stalled = _since_progress(done)
+    failed, repeated = [s for s in stalled if not s.ok], [s for s in stalled if s.ok]
+    for step in latest[-_WINDOW:]:
+        if step.ok:
+            looping = f"I keep repeating: {step.summary}"
+            yield sum(_same(step, s) for s in repeated), _SAME_SUCCESS, "no progress", looping
+            yield len(repeated), _ANY_REPEAT, "no progress", looping
+        else:
+            same = max(sum(_alike(step, s) for s in failed), _recurrences(step, done[-_WINDOW:]))
+            error, many = one_line(_ending(step.output), 200), len(failed)
+            yield (
+                same,
+                _SAME_FAILURE,
+                "same failure",
+                f"The same failure came {same} times: {error}",
+            )
+            yield many, _ANY_FAILURE, "many failures", f"{many} steps in a row failed: {error}"
 
 
 def _guidance(event: Event) -> bool:
     return isinstance(event, Said) and not event.grants.startswith("call:")
 
 
-def _since_progress(done: Sequence[Step]) -> Sequence[Step]:
-    """The steps after the last one that succeeded with something new."""
-    for place in reversed(range(len(done))):
-        step = done[place]
-        if step.ok and not any(_same(step, earlier) for earlier in done[:place]):
-            return done[place + 1 :]
-    return done
+def _since_progress(done: Sequence[Step]) -> list[Step]:
+    """The failures and repeats since a step did something new. A new checkpoint is neither."""
+    stalled = []
+    for place, step in reversed(list(enumerate(done))):
+        if not step.ok or any(_same(step, earlier) for earlier in done[:place]):
+            stalled.append(step)
+        elif step.call.tool in ACTING_TOOLS:
+            break
+    return stalled
 
 
-def _same_failures(last: Step, stalled: Sequence[Step], window: Sequence[Step]) -> int:
-    if last.ok:
-        return 0
-    failed = [step for step in stalled if not step.ok and step.call.tool == last.call.tool]
-    alike = sum(s.inputs == last.inputs or _error(s) == _error(last) != "" for s in failed)
-    again = sum(not s.ok and s.inputs == last.inputs and _gist(s) == _gist(last) for s in window)
-    return max(alike, again)
+def _recurrences(failure: Step, window: Sequence[Step]) -> int:
+    """How often this very call has failed in this very way since it last worked."""
+    runs = (step for step in reversed(window) if _same_call(step, failure))
+    gist = _gist(failure.output)
+    return sum(_gist(step.output) == gist for step in takewhile(lambda step: not step.ok, runs))
+
+
+def _alike(failure: Step, other: Step) -> bool:
+    """The same call, or the same error. A bare exit code does not say what went wrong."""
+    error = _gist(_ending(failure.output))
+    told = error == _gist(_ending(other.output)) and not _SILENT.fullmatch(error)
+    return told or _same_call(failure, other)
 
 
 def _same(step: Step, other: Step) -> bool:
-    if step.call.tool != other.call.tool or step.inputs != other.inputs:
-        return False
-    unspilled = (re.sub(r"\.output/[\d-]+", "", each.output) for each in (step, other))
-    return len(set(unspilled)) == 1
+    return _same_call(step, other) and _CLOCKS.sub("", step.output) == _CLOCKS.sub("", other.output)
 
 
-def _gist(step: Step) -> str:
-    """A result without the times and addresses that differ on every run."""
-    return _VARYING.sub("", step.output)
+def _same_call(step: Step, other: Step) -> bool:
+    return step.call.tool == other.call.tool and step.inputs == other.inputs
 
 
-def _error(step: Step) -> str:
+def _gist(output: str) -> str:
+    """An error without the times and addresses that differ on every run."""
+    return _PLACES.sub("", _CLOCKS.sub("", output))
+
+
+def _ending(output: str) -> str:
     """The last two lines, which is where errors say what they are."""
-    return " ".join(step.output.strip().splitlines()[-2:])
+    return " ".join(output.strip().splitlines()[-2:])
