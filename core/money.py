@@ -1,26 +1,33 @@
 """What model calls cost, and the caps that pause a task."""
 
-from dataclasses import replace
+import time
+from itertools import takewhile
 
+from core.context.weights import weigh_json
 from core.model.client import Response
 from core.model.prices import cost
 from core.task import Task
-from memory.events import Asked, Usage
+from memory.events import Asked, Replied, Said, Usage
 from memory.installation import EVERYONE
 
 TOKENS_PER_DOLLAR = 400_000
 """A model without a known price uses up a dollar of each cap with this many tokens."""
 
-_TASK = "task cap"
+LONGEST_HOURS = 4
+"""For so long a task works on without a word from a person."""
+
+_TASK = "task cap:"
 DAY = "day cap:"
 _CHOICES = ("Continue", "Stop")
 
 
 def bill(task: Task, purpose: str, response: Response, *, weight: int = 0, fee: float = 0) -> None:
     """Record a call. `weight` stands in where the server reports no usage."""
-    usage = response.usage if response.usage.prompt else replace(response.usage, input=weight)
+    usage = response.usage
+    if not usage.prompt:
+        usage = Usage(weight, usage.output or weigh_json(response.blocks))
     price = cost(response.model, usage)
-    charge = fee + (_tokens(usage) / TOKENS_PER_DOLLAR if price is None else price)
+    charge = fee + ((usage.prompt + usage.output) / TOKENS_PER_DOLLAR if price is None else price)
     person, priced = task.row.requester, None if price is None else charge
     task.store.calls.add(task.id, person, purpose, response.model, usage, priced, charge)
     task.agent.installation.charge((person, task.workspace.name, EVERYONE), charge)
@@ -42,13 +49,28 @@ def over_cap(task: Task, *, for_the_day: bool = False) -> Asked | None:
                 f"`{command}`. Answer Continue after that, or tomorrow, and I will go on."
             )
             return Asked("cap", text, _CHOICES, key=DAY + spender)
-    allowed = caps.task * (1 + task.grants().count(_TASK))
-    if not for_the_day and task.store.calls.charged(task.id) >= allowed:
+    return None if for_the_day else _over_task_cap(task) or _overtime(task)
+
+
+def _over_task_cap(task: Task) -> Asked | None:
+    # A yes counts from what was spent by then, so it buys work however far one call overshot.
+    granted = (float(key.removeprefix(_TASK)) for key in task.grants() if key.startswith(_TASK))
+    cap, spent = task.agent.caps.task, task.store.calls.charged(task.id)
+    if spent >= (allowed := max(granted, default=0) + cap):
         text = (
             f"This task has reached its spending cap of {_amount(task, allowed)} "
-            f"(WORKTOP_TASK_CAP). Shall I continue, for up to {_amount(task, caps.task)} more?"
+            f"(WORKTOP_TASK_CAP). Shall I continue, for up to {_amount(task, cap)} more?"
         )
-        return Asked("cap", text, _CHOICES, key=_TASK)
+        return Asked("cap", text, _CHOICES, key=f"{_TASK}{spent}")
+    return None
+
+
+def _overtime(task: Task) -> Asked | None:
+    alone = takewhile(lambda event: not isinstance(event, Said), reversed(task.events))
+    times = [event.at for event in alone if isinstance(event, Replied) and event.at]
+    if times and time.time() - times[-1] > LONGEST_HOURS * 3600:
+        text = f"This task has gone on for over {LONGEST_HOURS} hours. Shall I continue?"
+        return Asked("cap", text, _CHOICES)
     return None
 
 
@@ -59,7 +81,3 @@ def dollars(amount: float) -> str:
 def _amount(task: Task, cap: float) -> str:
     priced = cost(task.agent.model.name, Usage()) is not None
     return dollars(cap) if priced else f"{cap * TOKENS_PER_DOLLAR:,.0f} tokens"
-
-
-def _tokens(usage: Usage) -> int:
-    return usage.prompt + usage.output
