@@ -2,7 +2,9 @@
 
 import json
 import re
+from base64 import b64decode
 from collections.abc import Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
@@ -16,9 +18,9 @@ _SETTING = re.compile(
     r"|[^=]*=(true|false|null|none)$"
 )
 _WITHIN = re.compile(
-    r"""(?ix) ://[^\s/:@]*:([^\s/]+)@ | ://([^\s/:@]{16,})@ | \b(?:bearer|basic)\ ([^\s"']+)
-    | (?:key|token|secret|password|pwd|auth|sig)(?:"?[=:]\ ?"?|\n(?!-))(?!bearer\ |basic\ )
-      ([^\s"'&;]+)"""
+    r"""(?ix) ://[^\s/:@]*:([^\s/]+)@ | ://([^\s/:@]{16,})@ | \b(?:bearer|basic|token)\ ([^\s"']+)
+    | (?:key|token|secret|password|pwd|auth|sig|session|sid)(?:"?[=:]\ ?"?|\n(?!-))
+      (?!bearer\ |basic\ ) ([^\s"'&;]+)"""
 )
 
 
@@ -60,6 +62,9 @@ class Server(BaseModel):
         texts = [self.url, "\n".join(self.args), *(value for _, value in given)]
         found = ["".join(groups) for text in texts for groups in _WITHIN.findall(text)]
         found += re.findall(r"(?<=[^/][/=])[\w=-]{24,}", self.url)
+        for basic in re.findall(r"(?i)\bbasic ([\w+/]+)", " ".join(texts)):
+            with suppress(ValueError):
+                found.append(b64decode(f"{basic}==").decode().partition(":")[2])
         for number, value in enumerate(sorted({*found, *map(unquote, found)}), 1):
             yield f"credential_{number}", value
 

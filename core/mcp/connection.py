@@ -6,6 +6,7 @@ import os
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -119,16 +120,20 @@ class Connection:
             folder.mkdir(parents=True, exist_ok=True)
             cwd = home / os.path.expanduser(server.cwd) if server.cwd else folder
             how = StdioServerParameters(command=command, args=server.args, env=server.env, cwd=cwd)
-            transport = stdio_client(how, log)
+            transport = partial(stdio_client, how, log)
         else:
             http = await asyncio.to_thread(httpx2.AsyncClient, headers=server.headers, timeout=None)
             http.event_hooks["response"].append(self._note_status)
             await stack.enter_async_context(http)
-            transport = streamable_http_client(
-                server.url, http_client=http, max_sse_event_size=64 * 2**20
+            transport = partial(
+                streamable_http_client, server.url, http_client=http, max_sse_event_size=64 * 2**20
             )
-        client = Client(transport, cache=None, validate_tool_results=False)
-        return await stack.enter_async_context(client)
+        client = partial(Client, cache=None, validate_tool_results=False)
+        # The older handshake goes first, since the SDK's probe for the newer kills old servers.
+        with suppress(Exception):
+            return await stack.enter_async_context(client(transport(), mode="legacy"))
+        log.truncate(0)
+        return await stack.enter_async_context(client(transport(), mode="auto"))
 
     async def _note_status(self, response: httpx2.Response) -> None:
         if response.request.method == "POST":

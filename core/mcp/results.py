@@ -40,6 +40,7 @@ def _repeats(structured: Any, parts: list[str]) -> bool:
 def loosely(text: str) -> Any:
     """The value that text spells in JSON, or else the text."""
     try:
-        return json.loads(text)
+        json.dumps(value := json.loads(text), ensure_ascii=False).encode()  # No half characters.
+        return value
     except (ValueError, RecursionError):
         return text

@@ -38,8 +38,11 @@ class Servers:
         if server.problem:
             raise McpError(f"An owner must correct {name} in mcp.json: {server.problem}.")
         sdk = await asyncio.to_thread(import_module, "core.mcp.connection")
-        if (known := self._current.get((name, folder))) and await known.answers():
-            return known
+        if known := self._current.get((name, folder)):
+            if known.server != server:
+                known.close()
+            elif await known.answers():
+                return known
         connection = self._current.get((name, folder))
         if not connection or connection.closed:
             # A server may be able to read this file, and so repeat another's credentials.
