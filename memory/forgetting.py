@@ -1,11 +1,11 @@
-"""Reviewing and taking back what was remembered, across the journal and the knowledge tables."""
+"""Taking back what was remembered, across the journal and the knowledge tables."""
 
 import logging
 import sqlite3
 
 from memory.knowledge.facts import Fact
 from memory.knowledge.lessons import Lesson
-from memory.recall.sql import READABLE, empty_log, reader
+from memory.recall.sql import empty_log
 from memory.scope import Scope
 from memory.store import Store
 
@@ -117,21 +117,6 @@ def people(store: Store) -> dict[str, str]:
         UNION ALL SELECT requester, requester_name, max(id) FROM tasks GROUP BY requester
         ORDER BY 3"""
     return {row[0]: row[1] for row in store.db.rows(sql)}
-
-
-def authors_on_trial(store: Store) -> list[str]:
-    sql = "SELECT DISTINCT author FROM sop_versions WHERE on_trial"
-    return [row[0] for row in store.db.rows(sql)]
-
-
-def with_refusals(store: Store, scope: Scope, limit: int) -> list[Lesson]:
-    """The latest lessons in which the gate refused something, the newest first."""
-    sql = f"""SELECT id FROM lessons WHERE refused != '[]' AND scope {READABLE}
-        ORDER BY id DESC LIMIT :most"""
-    found = (
-        store.lessons.get(scope, row[0]) for row in store.db.rows(sql, reader(scope, most=limit))
-    )
-    return [lesson for lesson in found if lesson]
 
 
 def _seen(text: str, quote: str) -> list[str]:

@@ -6,10 +6,10 @@ from typing import BinaryIO
 
 import click
 
+from bot.cli import shell
 from bot.commands.command import CommandError
 from bot.commands.memory import FORMS, changing, recalling
 from bot.commands.memory.transcripts import import_transcript
-from bot.commands.sops import shell
 from bot.commands.sops.layout import as_json, bare, count
 from bot.config import load_settings
 from bot.workspaces import Workspaces

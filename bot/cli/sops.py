@@ -1,12 +1,14 @@
 """`worktop sops`: the forms of `/sops`, and those that need this machine's files."""
 
+import os
 import sys
 from pathlib import Path
 from typing import BinaryIO, Literal
 
 import click
 
-from bot.commands.sops import FORMS, changing, running, shell, showing
+from bot.cli import shell
+from bot.commands.sops import FORMS, changing, running, showing
 from bot.commands.sops.finding import find, visible
 from memory.knowledge.procedure import slug
 
@@ -31,7 +33,11 @@ def run(name: str, args: tuple[str, ...], files: tuple[Path, ...]) -> None:
     wanted = running.replay_of(caller, name, args)
     from bot.cli.chat import replay
 
-    sys.exit(replay(caller.workspace.name, caller.scope.name, wanted, files))
+    code = replay(caller.workspace.name, caller.scope.name, wanted, files)
+    for path in (Path(arg) for arg in args if code and os.path.isfile(arg)):
+        if str(path) not in (file.name for file in files):
+            shell.warn(f"The script cannot see {path}. Add --file {path}, and pass {path.name}.")
+    sys.exit(code)
 
 
 @sops.command()

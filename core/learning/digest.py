@@ -27,7 +27,7 @@ def digest(task: Task) -> str:
         f"## The user's {s.role}\n{s.typed if s.typed and s.typed in s.shown else s.shown}"
         for s in said
     ]
-    if before := corrected_task(task):
+    if (before := corrected_task(task)) and not before.forgotten:
         parts.insert(0, f"## The task before this one\n{_outline(task, before.id)}")
     hints = [s.inputs.get("hint") for s in done if s.call.tool == "start_long_term_update"]
     after = {
@@ -35,8 +35,8 @@ def digest(task: Task) -> str:
         "The agent suggests saving": _cut("\n".join(str(hint) for hint in hints if hint), 200),
         "The agent's answer": _cut(_answer(task.events), 300),
         "Known facts": "\n".join(
-            f"{fact.id}. ({fact.topic}{', rule' * fact.rule}) {one_line(fact.text, 200)}"
-            for fact in related_facts(task)
+            f"#{fact.id} ({fact.topic}{', rule' * fact.rule}) {one_line(fact.text, 200)}"
+            for fact in _related_facts(task)
         ),
         "Known procedures": _related_sops(task, done, said[0].typed, before),
     }
@@ -45,7 +45,7 @@ def digest(task: Task) -> str:
     return "\n\n".join([*parts, f"## Steps\n{_steps(done, room) or 'None.'}", *tail])
 
 
-def related_facts(task: Task) -> Sequence[Fact]:
+def _related_facts(task: Task) -> Sequence[Fact]:
     """Those that match the task's words, then the latest: a correction may share no word."""
     words = " ".join(event.typed[:1000] for event in task.events if isinstance(event, Said))
     facts, query = task.store.facts, f"{words} {_answer(task.events)[:500]}"

@@ -6,24 +6,18 @@ The gate proves where something came from, not that it is true.
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from core.learning.proposals import FactProposal, SopProposal, Verdict
+from core.learning.quotes import plain, sentence_around, stands_in, unsupported
 from core.masking import has_mask, looks_like_credential
-from core.steps import Step
+from core.steps import ACTING_TOOLS, Step
 from memory.events import Said
 from memory.knowledge.facts import Claim
 from memory.knowledge.procedure import Evidence, slug
 
 LONGEST_FACT = 600
 LONGEST_BODY = 2500
-
-# Addresses, paths, file and host names, and whatever holds a digit.
-_PARTICULAR = re.compile(
-    r"""[^\s"'`<>()\[\]{},;]*(?:[/\\@]|[A-Za-z]\.[A-Za-z]{2})[^\s"'`<>()\[\]{},;]*""", re.ASCII
-)
-_NUMBER = re.compile(r"\d+(?:\.\d+)*")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
-_PASTED = re.compile(r"```.*?(?:```|\Z)|^\s*>.*?$", re.DOTALL | re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -47,10 +41,10 @@ class Refused:
 
 
 def judge_fact(fact: FactProposal, trace: Trace) -> Claim | Refused:
-    quote = _flat(fact.quote)
+    quote = " ".join(fact.quote.split())
     if not fact.text or not re.search(r"\w", quote):
         return Refused("It needs both a text and a quote.")
-    if max(len(fact.text), len(quote) // 2, len(fact.topic) * 10) > LONGEST_FACT:
+    if max(len(fact.text), len(quote) // 2) > LONGEST_FACT:
         return Refused(f"A fact is one sentence, of at most {LONGEST_FACT} characters.")
     if _secret(f"{fact.topic}\n{fact.text}\n{fact.quote}"):
         return Refused("It holds a credential.")
@@ -61,12 +55,10 @@ def judge_fact(fact: FactProposal, trace: Trace) -> Claim | Refused:
         return Refused("A standing rule must be the user's own sentence.")
     if step is None or not step.ok or not step.observes:
         return Refused(_why_not_evidence(fact.step, step))
-    if not _stands_in(quote, step.output):
+    if not stands_in(quote, step.output):
         return Refused(f"The quote is not in the result of step {step.number}.")
-    inputs = (s for s in trace.steps if s.number <= step.number)
-    if any(
-        quote.casefold() in _flat(t).casefold() for s in inputs for t in _texts(s.call.arguments)
-    ):
+    inputs = _texts([s.call.arguments for s in trace.steps if s.number <= step.number])
+    if any(plain(quote).removesuffix(".").casefold() in plain(t).casefold() for t in inputs):
         return Refused("The agent wrote the quote itself, in this step or an earlier one.")
     origin = "the web or an outside tool" if step.result and step.result.outside else step.call.tool
     return _claim(fact, quote, trace.requester, f"seen through {origin}", trace, step.number)
@@ -82,10 +74,10 @@ def judge_sop(sop: SopProposal, outcome: Verdict | None, trace: Trace) -> Eviden
     if _secret(f"{sop.name}\n{sop.description}\n{sop.usage}\n{sop.body}"):
         return Refused("It holds a credential.")
     cited = []
-    for number in sorted(set(sop.steps)):
+    for number in sorted(set(sop.steps or filter(None, [sop.script_step]))):
         step = trace.step(number)
-        # The user's answer may be part of a procedure, though it proves nothing by itself.
-        if step is None or not step.ok or not (step.observes or step.call.tool == "ask_user"):
+        # An answer or a look in memory may be part of a procedure, but proves nothing by itself.
+        if step is None or not step.ok or step.call.tool not in (*ACTING_TOOLS, "ask_user"):
             return Refused(_why_not_evidence(number, step))
         cited.append(step)
     if not any(step.observes for step in cited):
@@ -103,15 +95,22 @@ def judge_script(number: int, helpers: Mapping[str, str], trace: Trace) -> Step 
         return Refused("The script holds a credential. It should take it through `secrets`.")
     if re.search(rf"(?<![\w-]){re.escape(trace.folder)}(?![\w-])", text):
         return Refused("The script holds a path into this session's folder.")
+    names = {PurePosixPath(path).name for path in helpers}
+    for later in (s for s in trace.steps if s.number > number and s.ok):
+        name = PurePosixPath(str(later.inputs.get("path"))).name
+        if later.call.tool in ("file_write", "file_patch") and name in names:
+            return Refused(f"Its helper {name} was changed after the script ran.")
     return step
 
 
 def _from_a_person(fact: FactProposal, quote: str, trace: Trace) -> Claim | Refused:
     for said in trace.said:
-        if not fact.rule and _stands_in(quote, said.typed):
+        if not fact.rule and stands_in(quote, said.typed):
             return _claim(fact, quote, said.person, "said by the user", trace, None)
-        if fact.rule and (sentence := _sentence_around(quote, _PASTED.sub("\n", said.typed))):
+        if fact.rule and (sentence := sentence_around(quote, said.typed)):
             # The whole sentence is kept, since a part of one can say the opposite.
+            if len(sentence) > LONGEST_FACT:
+                return Refused(f"The user's sentence is over {LONGEST_FACT} characters.")
             if _secret(sentence):
                 return Refused("It holds a credential.")
             own = fact.model_copy(update={"text": sentence})
@@ -122,10 +121,11 @@ def _from_a_person(fact: FactProposal, quote: str, trace: Trace) -> Claim | Refu
 def _claim(
     fact: FactProposal, quote: str, teacher: str, source: str, trace: Trace, step: int | None
 ) -> Claim | Refused:
-    if missing := _unsupported(fact.text, quote):
+    if missing := unsupported(fact.text, quote):
         return Refused(f"The quote does not hold {missing}.")
     return Claim(
-        topic=fact.topic,
+        # L1 lists topics, so one must have no room for an order.
+        topic=" ".join(re.findall(r"[\w'&+-]+(?:[./]\w+)?", fact.topic)[:3])[:40],
         text=fact.text,
         teacher=teacher,
         quote=quote,
@@ -134,36 +134,6 @@ def _claim(
         step=step,
         rule=fact.rule,
     )
-
-
-def _unsupported(text: str, quote: str) -> str | None:
-    """A number, path or address of the text that the quote lacks."""
-
-    def numbers(words: str) -> list[str]:
-        return _NUMBER.findall(re.sub(r"(?<=\d),(?=\d{3}\b)", "", words))
-
-    for particular in _PARTICULAR.findall(re.sub(r"[^\x00-\u2dff]", " ", text)):
-        bare = particular.rstrip(".:!?/")
-        whole = rf"(?<![\w.@-]){re.escape(bare)}(?![\w@-]|\.\w)"
-        if bare not in ("", "and/or") and not re.search(whole, quote, re.ASCII):
-            return str(bare)
-    return next((number for number in numbers(text) if number not in numbers(quote)), None)
-
-
-def _stands_in(quote: str, text: str) -> bool:
-    """Whether the text holds the quote, and not merely a longer number or word around it."""
-    before = r"(?<![A-Za-z0-9])(?<!\d[.,])" if re.match(r"[A-Za-z0-9]", quote) else ""
-    after = r"(?![A-Za-z0-9]|[.,]\d)" if re.match(r"[A-Za-z0-9]", quote[-1]) else ""
-    return bool(re.search(before + re.escape(quote) + after, _flat(text)))
-
-
-def _sentence_around(quote: str, typed: str) -> str:
-    sentences = [_flat(sentence) for sentence in _SENTENCE_END.split(typed) if sentence.strip()]
-    for length in range(1, 5):
-        for start in range(len(sentences)):
-            if _stands_in(quote, passage := " ".join(sentences[start : start + length])):
-                return passage
-    return ""
 
 
 def _why_not_evidence(number: int, step: Step | None) -> str:
@@ -181,8 +151,5 @@ def _texts(value: object) -> Iterator[str]:
         for item in value.values() if isinstance(value, dict) else value:
             yield from _texts(item)
     else:
-        yield str(value)
-
-
-def _flat(text: str) -> str:
-    return " ".join(text.split())
+        # Also as a program would print it.
+        yield from (str(value), re.sub(r"\\[nrt]", " ", str(value)).replace("\\", ""))

@@ -48,8 +48,9 @@ async def _propose(task: Task) -> Commit:
         events += [reply, Finished(0, first.id, False, note("shorten", names=overlong))]
         events += [Skipped(call.id, note("skipped")) for call in others]
         shorter, _ = await _ask(task, events)
-        if shorter.outcome:
-            return replace(shorter, facts=shorter.facts or commit.facts)
+        # The second answer may hold no more than what was shortened.
+        sops = {sop.name: sop for sop in (*commit.sops, *shorter.sops)}
+        return replace(commit, sops=tuple(sops.values()))
     return commit
 
 

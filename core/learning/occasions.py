@@ -15,7 +15,7 @@ _SUBSTANTIAL_SCRIPT = (8, 300)
 _TRIES = 2
 """A learning call that a crash cut off is run again, once."""
 
-# Only a first sieve: the learning call then says whether it really was a correction.
+# The first is a correction unless the learning call denies it, the second only if it says so.
 _CORRECTS = re.compile(
     r"^\W*(no|nope)\b(?!\W*($|thank|need|problem|worries|rush|more|that.s (all|it|fine)))[,.!:;-]"
     r"|^\W*(wrong|incorrect|correction)\b"
@@ -25,6 +25,10 @@ _CORRECTS = re.compile(
     r"|\byou (forgot|missed|misread|misunderstood|(used|got|took) \w+ wrong|should(n.t)? have)"
     r"|\bi (meant|said|asked for)\b|\bist falsch|\bstimmt nicht|\bc.est faux|\best[aá] mal\b"
     r"|неправильно|неверно|不对|错了|違います|間違|틀렸",
+    re.IGNORECASE,
+)
+_MAY_CORRECT = re.compile(
+    r"^\W*(actually|not quite|wait)\b|\b(wrong|incorrect|mistake|should (be|have)|instead of)\b",
     re.IGNORECASE,
 )
 
@@ -54,10 +58,11 @@ def followed_sops(done: Sequence[Step]) -> list[str]:
     return list(dict.fromkeys(name for name, _ in used if (name, True) not in used))
 
 
-def corrected_task(task: Task) -> TaskRow | None:
+def corrected_task(task: Task, *, surely: bool = False) -> TaskRow | None:
     """The task before this one, if this one's request reads like a correction of it."""
     request = next(iter(task.events), None)
-    if not isinstance(request, Said) or not _CORRECTS.search(request.typed[:300]):
+    words = request.typed[:300] if isinstance(request, Said) else ""
+    if not (_CORRECTS.search(words) or (not surely and _MAY_CORRECT.search(words))):
         return None
     earlier = (row for row in task.store.tasks.latest_in(task.session.id, 10) if row.id < task.id)
     before = next(earlier, None)

@@ -8,7 +8,8 @@ from memory.knowledge.procedure import Listing
 def pointer(sop: Listing, *, ask_for_script: bool = True) -> str:
     line = f"Procedure memory/sops/{sop.name}: {one_line(sop.description, 160).rstrip('.')}."
     if sop.replayable:
-        return f"{line} {note('replay', name=sop.name, usage=one_line(sop.usage or 'none', 200))}"
+        usage = one_line(sop.usage or "no arguments", 200)
+        return f"{line} {note('replay', name=sop.name, usage=usage)}"
     if ask_for_script and sop.verified:
         return f"{line} {note('read, then script')}"
     return line

@@ -1,5 +1,7 @@
 """What the learning call may propose: the arguments of `commit_memory`."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
@@ -24,13 +26,13 @@ class FactProposal(_Proposal):
     quote: str
     step: int | None = None
     rule: bool = False
-    replaces: int | str | None = None
+    replaces: int | str | bool | None = None
 
 
 class SopProposal(_Proposal):
     name: str
     description: str
-    category: str = "general"
+    category: str = ""
     body: str
     steps: tuple[int, ...]
     script_step: int | None = None
@@ -69,9 +71,11 @@ def parse(arguments: dict[str, Any]) -> Commit:
     """Each proposal is read by itself, so that a malformed one costs no other."""
     malformed = []
 
-    def each(kind: type[P], items: object) -> tuple[P, ...]:
+    def each(kind: type[P], items: Any) -> tuple[P, ...]:
         found = []
-        for item in items[:_MOST_OF_A_KIND] if isinstance(items, list) else ():
+        with suppress(TypeError, ValueError, RecursionError):
+            items = json.loads(items)  # Models now and then send a list as its JSON text.
+        for item in items[:_MOST_OF_A_KIND] if isinstance(items, list) else filter(None, [items]):
             given = (
                 {k: v for k, v in item.items() if v is not None} if isinstance(item, dict) else {}
             )

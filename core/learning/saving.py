@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from core.context.clipping import one_line
-from core.learning.digest import related_facts
-from core.learning.gate import Refused, Trace, judge_fact, judge_script, judge_sop
+from core.learning.gate import LONGEST_BODY, Refused, Trace, judge_fact, judge_script, judge_sop
 from core.learning.occasions import corrected_task, spent
 from core.learning.proposals import Commit, FactProposal, SopProposal
+from core.learning.quotes import plain, stands_in
 from core.masking import looks_like_credential
 from core.sandbox.needs import Needs
 from core.steps import steps
@@ -18,6 +18,7 @@ from memory.knowledge.changes import KnowledgeError, Saved
 from memory.knowledge.facts import Fact, RulesFullError
 from memory.knowledge.lessons import Lesson, Refusal
 from memory.knowledge.procedure import Author, File, Listing, Procedure, Script, Sop
+from memory.recall.words import keywords
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def save(task: Task, commit: Commit, needs: Mapping[int, Needs]) -> Learned:
     def refuse(proposal: str, reason: str) -> None:
         refused.append(Refusal(proposal, reason))
 
-    withdrawn = _withdraw_corrected(task) if commit.corrected is not False else ()
+    withdrawn = _withdraw_corrected(task, commit.corrected)
     for fact in commit.facts:
         try:
             saved.append(_save_fact(task, fact, trace))
@@ -60,8 +61,8 @@ def save(task: Task, commit: Commit, needs: Mapping[int, Needs]) -> Learned:
     return Learned(lesson, tuple(no_room), withdrawn)
 
 
-def _withdraw_corrected(task: Task) -> tuple[str, ...]:
-    if (before := corrected_task(task)) is None:
+def _withdraw_corrected(task: Task, corrected: bool | None) -> tuple[str, ...]:
+    if corrected is False or (before := corrected_task(task, surely=not corrected)) is None:
         return ()
     task.store.uses.withdraw(before.id)
     return tuple(task.store.lessons.withdraw_sops(before.id))
@@ -71,19 +72,33 @@ def _save_fact(task: Task, fact: FactProposal, trace: Trace) -> Saved[Fact]:
     claim = judge_fact(fact, trace)
     if isinstance(claim, Refused):
         raise KnowledgeError(claim.reason)
-    if old := _replaced(task, fact):
+    if old := _replaced(task, fact, claim.teacher):
         return task.store.facts.replace(task.scope, old.id, claim)
     return task.store.facts.add(task.scope, claim)
 
 
-def _replaced(task: Task, fact: FactProposal) -> Fact | None:
+def _replaced(task: Task, fact: FactProposal, teacher: str) -> Fact | None:
     """The fact that a correction names: by its id, or failing that by its words or topic."""
-    named = str(fact.replaces or "").strip().casefold()
-    if number := re.fullmatch(r"(?:fact|f)?\W*(\d{1,15})", named):
-        return task.store.facts.get(task.scope, int(number[1]))
-    known = related_facts(task) if named else ()
-    found = [old for old in known if named in old.text.casefold() or named == old.topic]
-    return found[0] if len(found) == 1 else None
+    named = fact.topic if fact.replaces is True else str(fact.replaces or "")
+    if not (named := plain(named).casefold().rstrip(".")):
+        return None
+    number = re.fullmatch(r"(?:fact|id|f)?\W*(\d{1,15})", named)
+    if number and (old := task.store.facts.get(task.scope, int(number[1]))):
+        return old
+    known = [
+        old
+        for old in task.store.facts.list(task.scope)
+        if not old.rule or (fact.rule and old.teacher == teacher)
+    ]
+    if number:  # An id that names nothing must not match a small number in some fact's text.
+        known = known if len(number[1]) > 3 else []
+    found = [old for old in known if named == old.topic] or [
+        old for old in known if stands_in(named, f"{old.topic}: {old.text} {old.quote}".casefold())
+    ]
+    # Of several, it is the one that shares the most words. With a tie, nothing is overwritten.
+    shared = {old: len(set(keywords(old.text)) & set(keywords(fact.text))) for old in found}
+    best = [old for old in found if shared[old] == max(shared.values())]
+    return best[0] if len(best) == 1 else None
 
 
 def _script(sop: SopProposal, trace: Trace, needs: Mapping[int, Needs]) -> Script | Refused | None:
@@ -94,10 +109,11 @@ def _script(sop: SopProposal, trace: Trace, needs: Mapping[int, Needs]) -> Scrip
     if isinstance(step, Refused):
         return step
     assert need is not None
+    given = step.inputs.get("args") or ()
     return Script(
         step.script,
         step.inputs.get("type") or "python",
-        sop.usage,
+        sop.usage or " ".join(f"ARG{place}" for place, _ in enumerate(given, 1)),
         tuple(File(path, text.encode(), executable=True) for path, text in need.helpers.items()),
         need.packages,
         tuple(step.inputs.get("secrets") or ()),
@@ -113,31 +129,36 @@ def _save_sop(
         raise KnowledgeError(evidence.reason)
     old = store.sops.get(task.scope, author.id, sop.name)
     results = [step.result for step in trace.steps if step.result]
-    used = old is not None and any(result.sop == old.name for result in results)
+    used = [store.sops.get(task.scope, author.id, result.sop) for result in results if result.sop]
     if old and old.disabled:
         raise KnowledgeError("A person switched this procedure off.")
-    if old and not used and old.scope == task.scope.name and old.teacher.id != author.id:
+    if old and old not in used and old.scope == task.scope.name and old.teacher.id != author.id:
         raise KnowledgeError("Someone else taught this procedure, and this task did not use it.")
-    read_only = sop.read_only
-    if not isinstance(script, Script):
-        # A revision replaces the text. A script that still works stays, with what it may do.
-        script = old.procedure.script if old and old.replayable else None
-        if old and script and store.sops.needs_approval(task.scope, author.id, old):
-            script = None
-        read_only = old.procedure.read_only if old and script else read_only
-    procedure = Procedure(
-        description=sop.description,
-        body=sop.body,
-        category=sop.category,
-        script=script,
-        read_only=read_only,
-        files=old.procedure.files if old else (),
-    )
-    on_trial = any(result.outside for result in results)
+    proven = script if isinstance(script, Script) else None
+    procedure = Procedure(description=sop.description, body=sop.body)
+    if old:
+        # The learning call saw only a part of a text as long as an imported skill's.
+        whole = len(old.procedure.body) > LONGEST_BODY
+        if whole and not proven:
+            raise KnowledgeError("Its text is too long for a lesson to replace. Edit it by hand.")
+        texts = old.procedure if whole else procedure
+        procedure = replace(old.procedure, description=texts.description, body=texts.body)
+        # A script that still works stays, unless that would get it past an approval.
+        if not old.replayable or store.sops.needs_approval(task.scope, author.id, old):
+            procedure = replace(procedure, script=None)
+        if proven and old.usage and not sop.usage:
+            proven = replace(proven, usage=old.usage)
+    if proven or not procedure.script:
+        procedure = replace(procedure, script=proven, read_only=sop.read_only)
+    procedure = replace(procedure, category=sop.category or procedure.category)
+    on_trial = any(result.outside for result in results) or any(s and s.on_trial for s in used)
     saved = store.sops.save(
         task.scope, author, sop.name, procedure, evidence=evidence, on_trial=on_trial
     )
-    if not used:
+    if proven and old and old.procedure.script == proven and saved.entry.demoted:
+        # The very script has just worked, so its failures were passing ones.
+        store.uses.record(task.scope, saved.entry, task.id, "replay", "done")
+    elif not old or old not in used:
         store.uses.record(task.scope, saved.entry, task.id, "text")
     return saved
 

@@ -4,6 +4,7 @@ import asyncio
 import difflib
 import re
 import shlex
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
@@ -16,12 +17,12 @@ from core.prompts import note
 from core.sandbox import reach
 from core.sandbox.needs import installed
 from core.sandbox.run import Script
-from core.steps import steps
+from core.steps import Step, steps
 from core.task import Task
 from core.tools.scripts import run_script
-from core.tools.shelves import find_sop
+from core.tools.shelves import find_sop, lay_out_files
 from core.tools.tool import Context, Result, ToolError
-from memory.events import Asked, Said
+from memory.events import Asked, Event, Said
 from memory.knowledge.procedure import Script as SavedScript
 from memory.knowledge.procedure import Sop
 
@@ -29,7 +30,8 @@ DEFAULT_TIMEOUT = 120
 LONGEST_TIMEOUT = 3600
 _REPLAY_TIMEOUT = 600
 _ALIKE = 0.6
-"""A script that shares this much with a failed one counts as running that one again."""
+"""A script that shares this much with a saved one counts as a run of that one."""
+_DECLINES = re.compile(r"\W*(no|nope|don.t|do not|stop|cancel|wait)\b", re.IGNORECASE)
 
 
 async def code_run(
@@ -66,16 +68,9 @@ async def _replay(
         why = "failed twice in a row" if saved else "has not been written yet"
         raise ToolError(f"The script of {sop.name} {why}. Read memory/sops/{sop.name} instead.")
     code = Script(saved.text, saved.type, args)
-    if task.store.sops.needs_approval(task.scope, task.row.requester, sop):
-        question = (
-            f"The shared script {sop.name} (version {sop.version}) would see this private chat's "
-            f"files. May this version run here?\n\n{_listing(code)}"
-        )
-        if pause := context.approval(question, f"shared {sop.revision}"):
-            return pause
-        task.store.sops.approve(task.scope, task.row.requester, sop)
-    if pause := _pause_before(context, code):
+    if pause := _pause_before(context, code, sop):
         return pause
+    await lay_out_files(task, sop)
     if failure := await _furnish(task, saved):
         return failure
     result = await run_script(task, code, timeout, saved.secrets)
@@ -87,39 +82,65 @@ async def _replay(
     return replace(result, sop=sop.name)
 
 
-def _pause_before(context: Context, code: Script) -> Asked | None:
-    if name := _half_run(context.task, code):
+def _pause_before(context: Context, code: Script, replayed: Sop | None = None) -> Asked | None:
+    task, person = context.task, context.task.row.requester
+    # A copy of a shared script needs the same approval as its replay.
+    read = (step for step in steps(task.events) if task.scope.private)
+    sop = replayed or _copied(task, code, read)
+    if sop and task.store.sops.needs_approval(task.scope, person, sop):
         question = (
-            f"The script {name} failed part of the way through, so some of its changes may have "
-            f"been made already. May I run this now?\n\n{_listing(code)}"
+            f"The shared script {sop.name} (version {sop.version}) would see this private chat's "
+            f"files. May this version run here?\n\n{_listing(code)}"
+        )
+        if pause := context.approval(question, f"shared {sop.revision}"):
+            return pause
+        if replayed:
+            task.store.sops.approve(task.scope, person, sop)
+    if (sop := _copied(task, code, _broken_off(task))) and not sop.procedure.read_only:
+        question = (
+            f"The script {sop.name} failed part of the way through, so some of its changes may "
+            f"have been made already. May I run this now?\n\n{_listing(code)}"
         )
         if pause := context.approval(question, "again"):
             return pause
-    if context.task.agent.sandbox_mode != "ask":
+    if task.agent.sandbox_mode != "ask":
         return None
     question = "This would run on the host, outside any sandbox. An owner must approve it."
     return context.approval(f"{question}\n\n{_listing(code, whole=True)}", "host", for_owner=True)
 
 
-def _half_run(task: Task, code: Script) -> str | None:
-    """The SOP that this script would run again, if it broke off and nobody was asked since."""
-    recent = takewhile(lambda e: not (isinstance(e, Said) and _weighs_in(e)), reversed(task.events))
-    for step in steps(reversed(list(recent))):
-        began = step.result and (step.result.sop or step.output == note("outcome unknown"))
-        if not step.replays or step.ok or not began:
-            continue
-        sop = task.store.sops.get(task.scope, task.row.requester, str(step.inputs["sop"]))
-        if sop and sop.procedure.script and not sop.procedure.read_only:
-            old, new = (
-                re.findall(r"\w+", t)[:3000] for t in (sop.procedure.script.text, code.text)
-            )
+def _copied(task: Task, code: Script, among: Iterable[Step]) -> Sop | None:
+    """The SOP, read or replayed in one of these steps, whose script this one resembles."""
+    names = [s.inputs["sop"] if s.replays else s.result.sop for s in among if s.result]
+    for name in dict.fromkeys(str(name).removeprefix("memory/sops/") for name in names if name):
+        sop = task.store.sops.get(task.scope, task.row.requester, name)
+        if sop and (saved := sop.procedure.script):
+            old, new = (re.findall(r"\w+", text)[:3000] for text in (saved.text, code.text))
             if difflib.SequenceMatcher(None, old, new).ratio() >= _ALIKE:
-                return sop.name
+                return sop
     return None
 
 
-def _weighs_in(said: Said) -> bool:
-    return said.in_result or said.grants.endswith(":again")
+def _broken_off(task: Task) -> list[Step]:
+    """The replays that began and failed, with nobody's go-ahead since."""
+    runs = [task.events]
+    # A failed `/sops run` comes back to the agent as the next task.
+    for before in task.store.tasks.latest_in(task.session.id, 2):
+        if before.replay and not task.row.replay:
+            runs.append(task.store.journal.of_task(before.id))
+    broken = []
+    for events in runs:
+        since = list(takewhile(lambda event: not _go_ahead(event), reversed(events)))
+        broken += [step for step in steps(reversed(since)) if step.replays and not step.ok]
+        if len(since) < len(events):
+            break
+    return [s for s in broken if s.result and (s.result.sop or s.output == note("outcome unknown"))]
+
+
+def _go_ahead(event: Event) -> bool:
+    if not isinstance(event, Said):
+        return False
+    return event.grants.endswith(":again") or (event.in_result and not _DECLINES.match(event.typed))
 
 
 async def _furnish(task: Task, saved: SavedScript) -> Result | None:

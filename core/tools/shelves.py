@@ -33,9 +33,13 @@ async def read_shelf(task: Task, parts: Sequence[str], keyword: str) -> Shelf:
             return Shelf(_facts(task, keyword or " ".join(topic)), searched=True)
         case ["sops"]:
             return Shelf(_sops(task, keyword), searched=True)
-        case ["sops", name]:
+        case ["sops", name] | ["sops", name, "SKILL"]:
             sop = find_sop(task, name)
             return Shelf(await _sop(task, sop), sop=sop.name)
+        case ["sops", name, *_]:
+            files = {file.path: file.data for file in find_sop(task, name).procedure.files}
+            if (data := files.get("/".join(parts[2:]))) is not None:
+                return Shelf(data.decode(errors="replace"))
         case ["history"]:
             return Shelf(_history(task, keyword), searched=True)
         case ["history", number, *step] if len(step) < 2 and all(map(_is_number, [number, *step])):
@@ -49,7 +53,7 @@ async def read_shelf(task: Task, parts: Sequence[str], keyword: str) -> Shelf:
 
 def find_sop(task: Task, name: str) -> Sop:
     sops, person = task.store.sops, task.row.requester
-    sop = sops.get(task.scope, person, name)
+    sop = sops.get(task.scope, person, name := name.removeprefix("memory/sops/"))
     if sop is None:
         near = ", ".join(sops.suggest(task.scope, person, name))
         hint = f"Did you mean {near}?" if near else "memory/sops lists them."
@@ -58,6 +62,15 @@ def find_sop(task: Task, name: str) -> Sop:
         why = "was switched off" if sop.disabled else "kept failing and was retired"
         raise ToolError(f"The procedure {sop.name} {why}. Do the work without it.")
     return sop
+
+
+async def lay_out_files(task: Task, sop: Sop) -> str:
+    """Put an imported skill's files in the scope's home, and name their folder."""
+    folder = f"{task.place.home}/sops/{sop.name}"
+    for file in sop.procedure.files:
+        path = f"{folder}/{file.path}"
+        await asyncio.to_thread(reach.write_file, task.place, path, file.data, file.executable)
+    return folder
 
 
 def _facts(task: Task, keyword: str) -> str:
@@ -79,21 +92,19 @@ def _sops(task: Task, keyword: str) -> str:
 
 
 async def _sop(task: Task, sop: Sop) -> str:
+    """What code has to say comes first, since a long text runs over several pages."""
     procedure, script = sop.procedure, sop.procedure.script
-    parts = [f"# {sop.name}, version {sop.version}", procedure.description, procedure.body]
+    parts = [f"# {sop.name}, version {sop.version}", procedure.description]
     if not sop.verified:
         parts.append(note("unverified"))
     if procedure.files:
-        folder = f"~/sops/{sop.name}"
-        for file in procedure.files:
-            path = f"{folder}/{file.path}"
-            await asyncio.to_thread(reach.write_file, task.place, path, file.data, file.executable)
         names = ", ".join(file.path for file in procedure.files[:30])
-        parts.insert(2, note("sop files", folder=folder, names=names))
+        parts.append(note("sop files", folder=await lay_out_files(task, sop), names=names))
     if script is None or sop.demoted:
         parts.append(note("demoted" if script else "make a script"))
     else:
-        parts.append(note("replay", name=sop.name, usage=script.usage or "none"))
+        parts.append(note("replay", name=sop.name, usage=script.usage or "no arguments"))
+    parts.append(procedure.body)
     if script:
         parts.append(f"Its script ({script.type}):\n{script.text}")
     return "\n\n".join(parts)

@@ -22,7 +22,12 @@ _CURRENT = f"""v.version = (SELECT max(version) FROM sop_versions WHERE sop = s.
 # Standing is derived from the uses that the reader may see. So a task that is judged again needs
 # no repair, and what happens in a private scope shows nowhere else.
 _USES = f"sop_uses WHERE sop = s.id AND scope {READABLE}"
-_JUDGED = f"{_USES} AND version = v.version AND id > s.pardoned AND outcome != 'pending'"
+_JUDGED = f"{_USES} AND id > s.pardoned AND outcome != 'pending'"
+# A new text around the same script does not wipe that script's record.
+_SAME_SCRIPT = """(version = v.version OR version IN (SELECT version FROM sop_versions
+    WHERE sop = s.id AND revision < v.revision
+    AND json_extract(procedure, '$.script') = json_extract(v.procedure, '$.script')
+    AND json_extract(v.evidence, '$.task') IS NOT NULL))"""
 _LISTING = f"""SELECT s.id, s.scope, s.name, disabled, version, revision, description, category,
     usage, author, author_name, date, on_trial,
     (SELECT json_array(author, author_name) FROM sop_versions WHERE sop = s.id AND {_SEEN}
@@ -31,9 +36,11 @@ _LISTING = f"""SELECT s.id, s.scope, s.name, disabled, version, revision, descri
     verified OR EXISTS (SELECT 1 FROM {_USES} AND version = v.version AND outcome = 'done')
         AS verified,
     (SELECT total(outcome = 'failed') = 2 FROM (
-        SELECT outcome FROM {_JUDGED} AND kind = 'replay' ORDER BY id DESC LIMIT 2)) AS demoted,
+        SELECT outcome FROM {_JUDGED} AND kind = 'replay' AND {_SAME_SCRIPT}
+        ORDER BY id DESC LIMIT 2)) AS demoted,
     (SELECT total(failed) = 3 FROM (
-        SELECT min(coalesce(settled, recorded) = 'failed') AS failed FROM {_JUDGED}
+        SELECT min(coalesce(settled, recorded) = 'failed') AS failed
+        FROM {_JUDGED} AND version = v.version
         GROUP BY coalesce(task, -id) ORDER BY max(id) DESC LIMIT 3)) AS retired
     FROM sop_versions v JOIN sops s ON s.id = v.sop WHERE s.scope {READABLE} AND {_SEEN}"""
 
@@ -64,6 +71,10 @@ class Catalogue:
         sql = f"""SELECT DISTINCT name FROM sops JOIN sop_versions ON sop = id
             WHERE scope {READABLE} AND {_SEEN} ORDER BY name"""
         return [row["name"] for row in self._db.rows(sql, reader(scope, person))]
+
+    def authors_on_trial(self) -> Sequence[str]:
+        sql = "SELECT DISTINCT author FROM sop_versions WHERE on_trial"
+        return [row["author"] for row in self._db.rows(sql)]
 
     def search(self, scope: Scope, person: str, query: str, limit: int = 10) -> Sequence[Listing]:
         found = self.matching(scope, person, any_of(phrases(query)[:200]), limit)

@@ -75,6 +75,12 @@ class Lessons:
             undone=bool(row["undone"]),
         )
 
+    def with_refusals(self, scope: Scope, limit: int) -> list[Lesson]:
+        """The latest lessons in which the gate refused something, the newest first."""
+        sql = f"""SELECT id FROM lessons WHERE refused != '[]' AND scope {READABLE}
+            ORDER BY id DESC LIMIT :most"""
+        return [self._require(scope, *row) for row in self._db.rows(sql, reader(scope, most=limit))]
+
     def undo(self, scope: Scope, lesson_id: int) -> Lesson:
         """Drop the lesson's revisions, and return them. Later corrections and versions stay."""
         with self._db.transaction():

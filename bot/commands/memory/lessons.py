@@ -19,7 +19,7 @@ def lesson(caller: Caller, lesson_id: str = "") -> Shown:
 
 
 def refused(caller: Caller) -> Shown:
-    found = forgetting.with_refusals(caller.workspace.store, caller.scope, 5)
+    found = caller.workspace.store.lessons.with_refusals(caller.scope, 5)
     text = paragraphs(*map(_account, found)) or "Nothing has been refused here."
     return Shown(text, data=list(map(asdict, found)))
 

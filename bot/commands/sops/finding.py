@@ -4,14 +4,13 @@ from bot.commands.command import Caller
 from bot.commands.sops.forms import NotFoundError
 from bot.commands.sops.layout import line, number
 from bot.workspaces import TERMINAL
-from memory.forgetting import authors_on_trial
 from memory.knowledge.procedure import Listing, Sop, slug
 
 
 def viewers(caller: Caller) -> list[str]:
     """Whose eyes the caller has. The owner at the terminal sees everyone's trials."""
     reviews = caller.owner and caller.person.id.startswith(f"{TERMINAL}:")
-    return [caller.person.id, *(authors_on_trial(caller.workspace.store) if reviews else ())]
+    return [caller.person.id, *(caller.workspace.store.sops.authors_on_trial() if reviews else ())]
 
 
 def visible(caller: Caller) -> list[Listing]:

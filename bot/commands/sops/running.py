@@ -10,7 +10,7 @@ from bot.commands.sops.finding import find
 # escapes only a space or a quote, so a pattern or a Windows path stays as it was typed.
 _PIECE = re.compile(
     r"""["“”„«]((?:\\"|[^"“”»])*+)["“”»]
-    | (?<![^\s="])['‘’‚](.*?)['‘’](?!\w)
+    | (?<![^\s="])(?:'(.*?)'|['‘’‚](.*?)['‘’])(?!\w)
     | \\([ "'])
     | (?<!\S)([—–])(?=[A-Za-z])  # Phones join two hyphens.
     | (\S)""",
@@ -48,5 +48,5 @@ def arguments(words: str) -> list[str]:
         if piece.start() != end:
             found.append("")
         quoted, end = piece[1] and piece[1].replace('\\"', '"'), piece.end()
-        found[-1] += "--" if piece[4] else quoted or piece[piece.lastindex or 0]
+        found[-1] += "--" if piece[5] else quoted or piece[piece.lastindex or 0]
     return found
