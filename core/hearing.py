@@ -1,17 +1,17 @@
 """A person's words enter a task: as its request, as an answer, or as steering."""
 
 import asyncio
+import json
 import re
 import zoneinfo
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
-from typing import TypeGuard
 
 from core.context.clipping import clip, fits, one_line
 from core.context.recaps import Past
-from core.context.render import VOICE
+from core.context.render import VOICE, messages
 from core.context.weights import weigh_image, weigh_json
 from core.learning.pointers import pointer
 from core.money import DAY
@@ -70,7 +70,9 @@ async def compose(task: Task, words: Words) -> Said:
             left -= weigh_image(image)
     if len(images) < len(words.images):
         parts.append(VOICE + note("images left out"))
-    if quoted := task.mask(_quoted(task, words)):
+    if words.quotes:
+        blocks = [VOICE + note("quoted"), *(quotation(*quote) for quote in words.quotes)]
+        quoted = task.mask("\n".join(blocks))
         room = max(min(left, task.budget.total // 6), 150)
         parts.insert(0, await _fitted(task, quoted, room, "quoted.txt"))
     shown = "\n\n".join(filter(None, parts)) or note("empty message")
@@ -141,27 +143,16 @@ def _prefaced(said: Said, preface: str) -> Said:
     return replace(said, shown=f"{VOICE}{note(preface)}\n{said.shown}")
 
 
-def quoted_before(task: Task, source: str, text: str) -> bool:
-    block = f"{task.mask(_quote(task, source, text))}\n"
-    return any(block in f"{event.shown}\n" for event in task.view if isinstance(event, Said))
+def shown_in(task: Task) -> Callable[[str], bool]:
+    """Tells whether a text stands in the session's view already."""
+    framed = [event.messages for event in task.view if isinstance(event, Framed)]
+    view = json.dumps([framed, messages(task.view)])
+    return lambda text: json.dumps(task.mask(text))[1:-1] in view
 
 
-def _quoted(task: Task, words: Words) -> str:
-    blocks = [_quote(task, source, text) for source, text in words.quotes]
-    return "\n".join([VOICE + note("quoted"), *blocks]) if blocks else ""
-
-
-def _quote(task: Task, source: str, text: str) -> str:
-    """What the view already holds is only pointed to."""
-    spoken = (e.typed if isinstance(e, Said) else e.text for e in task.view if _speaks(e))
-    text = text.strip()
-    shown = one_line(text, 120) if any(text in earlier for earlier in spoken) else text
-    lines = [f"{one_line(source, 120)}:", *(f"> {line}" for line in shown.splitlines())]
+def quotation(source: str, text: str) -> str:
+    lines = [f"{one_line(source, 120)}:", *(f"> {line}" for line in text.strip().splitlines())]
     return storable("\n".join(lines))
-
-
-def _speaks(event: Event) -> TypeGuard[Said | Replied]:
-    return isinstance(event, Said | Replied)
 
 
 async def _fitted(

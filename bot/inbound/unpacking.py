@@ -12,10 +12,10 @@ from core.context.clipping import one_line
 from core.context.render import VOICE
 from core.files import images, voice
 from core.files.errors import FileError
-from core.hearing import Words, quoted_before
+from core.hearing import Words, quotation, shown_in
 from core.sandbox import reach
 from core.task import Task
-from memory.events import Image, Role, Said
+from memory.events import Image, Role
 
 MOST_ATTACHMENTS = 30
 _PAUSES = (1, 3, 8)
@@ -49,11 +49,12 @@ async def unpack(
         found.append(_Unpacked(f"{VOICE}More files came than could be taken.", problem=problem))
     remarks = [f"{VOICE}The user edited an earlier message to read so."] if message.edited else []
     quotes = [*message.quotes, *(each.quote for each in found if each.quote)]
+    own_answer = role == "answer" and message.sender.id == task.row.requester
     words = Words(
         role=role,
         person=message.sender.id,
         typed=message.text,
-        name="" if message.direct else message.sender.name,
+        name="" if message.direct or own_answer else message.sender.name,
         zone=message.sender.zone,
         owner=owner,
         quotes=tuple((quote.source, quote.text) for quote in quotes),
@@ -67,23 +68,28 @@ def _lacks_context(task: Task, adapter: Adapter[Any], message: Message) -> bool:
     """Whether its thread holds something that the session has not heard."""
     if not adapter.threads or message.address.thread in ("", message.id):
         return False
-    return not task.view or task.store.sessions.get(task.session.id).crowded
+    earlier = task.store.tasks.latest_in(task.session.id, 20)
+    from_the_start = any(row.message == message.address.thread for row in earlier)
+    return not (task.view or from_the_start) or task.store.sessions.get(task.session.id).crowded
 
 
 def _with_news(task: Task, message: Message, whole: Message) -> Message:
     """Of the thread so far, keep what came after any `!new` and was not shown before."""
-    earlier: list[Quote] = []
+    earlier, shown = list[Quote](), shown_in(task)
     for quote in whole.quotes:
+        # What the view holds already, such as an answer, is only pointed to.
+        brief = replace(quote, text=one_line(quote.text, 120))
         if re.fullmatch(r"(@[^!\n]+)?!new", quote.text.strip(), re.IGNORECASE):
             earlier.clear()
-        elif quote not in message.quotes and not quoted_before(task, quote.source, quote.text):
-            earlier.append(quote)
-    shown = "".join(event.shown for event in task.view if isinstance(event, Said))
+        elif quote not in message.quotes and not any(
+            shown(quotation(form.source, form.text)) for form in (quote, brief)
+        ):
+            earlier.append(brief if shown(quote.text) else quote)
     own = whole.attachments[: len(message.attachments)]
     theirs = [
         file
         for file in whole.attachments[len(own) :]
-        if _quoted(file, earlier) and _label(file.name, file.size) not in shown
+        if _quoted(file, earlier) and not shown(_label(file.name, file.size))
     ]
     return replace(whole, quotes=(*earlier, *message.quotes), attachments=(*own, *theirs))
 
