@@ -211,16 +211,21 @@ class Settings(BaseModel):
         if not self.anthropic_api_key and not self.anthropic_base_url:
             raise SettingsError(
                 "Worktop needs a model, and ANTHROPIC_API_KEY is not set. Create a key at "
-                "https://console.anthropic.com, put the line ANTHROPIC_API_KEY=… in a file named "
-                ".env in this folder, and start again. For a local model, set ANTHROPIC_BASE_URL."
+                "https://console.anthropic.com. Then run `worktop setup` (from a checkout, "
+                "`scripts/start setup`), or put ANTHROPIC_API_KEY=… in a file named .env here. "
+                "For a local model, set ANTHROPIC_BASE_URL."
             )
 
 
+def given_variables() -> dict[str, str]:
+    """Every variable from every source, unchecked."""
+    near = _read(Path(".env")) | {name: value.strip() for name, value in os.environ.items()}
+    home = Path(near.get("WORKTOP_HOME") or user_data_path("worktop")).expanduser().absolute()
+    return _read(home / ".env") | near | {"WORKTOP_HOME": str(home)}
+
+
 def load_settings() -> Settings:
-    names = {variable(field): field for field in Settings.model_fields}
-    given = _read(Path(".env")) | {name: value.strip() for name, value in os.environ.items()}
-    home = Path(given.get("WORKTOP_HOME") or user_data_path("worktop")).expanduser().absolute()
-    given = _read(home / ".env") | given | {"WORKTOP_HOME": str(home)}
+    names, given = {variable(field): field for field in Settings.model_fields}, given_variables()
     for name in given.keys() - names.keys():
         if name.startswith("WORKTOP_") and (
             meant := difflib.get_close_matches(name, names, 1, 0.8)
@@ -229,14 +234,14 @@ def load_settings() -> Settings:
     try:
         settings = Settings.model_validate({f: given[n] for n, f in names.items() if given.get(n)})
     except ValidationError as error:
-        problems = [_problem(str(fault["loc"][0]), fault["msg"]) for fault in error.errors()]
+        problems = [problem(str(fault["loc"][0]), fault["msg"]) for fault in error.errors()]
         raise SettingsError("\n".join(problems)) from None
     if problems := _conflicts(settings):
         raise SettingsError("\n".join(problems))
     return settings
 
 
-def _problem(field: str, message: str) -> str:
+def problem(field: str, message: str) -> str:
     cause = message.removeprefix("Value error, ").replace("Input should", "it should").rstrip(".")
     return f"{variable(field)}: {cause}. ({Settings.model_fields[field].description})"
 
@@ -267,7 +272,7 @@ def _conflicts(settings: Settings) -> list[str]:
             f"{nearest} is not a folder that this user can write in; choose another",
         ),
     )
-    return [_problem(field, cause) for field, wrong, cause in checks if wrong]
+    return [problem(field, cause) for field, wrong, cause in checks if wrong]
 
 
 def _read(path: Path) -> dict[str, str]:

@@ -25,6 +25,7 @@ from bot.workspaces import LOBBY
 from core.agent import Agent, Caps
 from core.browser.browser import Browser
 from core.masking import Masker
+from core.mcp.servers import Servers
 from core.model.client import Model
 from core.network.policy import Policy
 from core.network.proxy import Egress
@@ -58,6 +59,7 @@ def build_agent(settings: Settings) -> Agent:
             state=settings.home / "browser", egress=egress, executable=settings.chromium
         ),
         egress=egress,
+        mcp=Servers(settings.home / "mcp.json"),
         installation=Installation(settings.home / "installation.db"),
         sandbox_mode=settings.sandbox,
         context_tokens=settings.context_tokens,
@@ -133,7 +135,8 @@ def sole_user_of_tokens(settings: Settings) -> Iterator[None]:
 
 @contextmanager
 def exclusively(lock: Path, refusal: str) -> Iterator[None]:
-    lock.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    for folder in (lock.parent.parent, lock.parent):  # The first is Worktop's home.
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     with lock.open("a") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

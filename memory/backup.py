@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from memory.database import NewerDatabaseError, Schema, _is_newer, _migrations
+from memory.database import NewerDatabaseError, Schema, is_newer
 
 
 def copy_database(path: Path, to: Path) -> None:
@@ -20,7 +20,7 @@ def examine(path: Path) -> None:
         if (verdict := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
             raise sqlite3.DatabaseError(verdict.splitlines()[-1])
     schema: Schema = "installation" if path.name == "installation.db" else "workspace"
-    if _is_newer(path, _migrations(schema)):
+    if is_newer(path, schema):
         raise NewerDatabaseError(path)
 
 

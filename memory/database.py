@@ -86,15 +86,16 @@ class Database:
             return _open[self]
         if len(_open) >= MOST_OPEN:
             next(other for other, db in _open.items() if not db.conn.in_transaction).close()
-        _open[self] = _migrated(self.path, _migrations(self._schema))
+        _open[self] = _migrated(self.path, self._schema)
         return _open[self]
 
 
-def _migrated(path: Path, migrations: sqlite_utils.Migrations) -> sqlite_utils.Database:
+def _migrated(path: Path, schema: Schema) -> sqlite_utils.Database:
+    migrations = _migrations(schema)
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     if not path.exists():
         path.touch(mode=0o600)
-    elif _is_newer(path, migrations):
+    elif is_newer(path, schema):
         raise NewerDatabaseError(path)
     db = sqlite_utils.Database(sqlite3.connect(path, isolation_level=None), execute_plugins=False)
     try:
@@ -114,12 +115,12 @@ def _migrated(path: Path, migrations: sqlite_utils.Migrations) -> sqlite_utils.D
     return db
 
 
-def _is_newer(path: Path, migrations: sqlite_utils.Migrations) -> bool:
+def is_newer(path: Path, schema: Schema) -> bool:
     # Read-only, since even closing a writable connection may fold the log into the file.
     with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as connection:
         db = sqlite_utils.Database(connection, execute_plugins=False)
-        applied = {migration.name for migration in migrations.applied(db)}
-    return not applied <= set(_scripts(migrations.name))
+        applied = {migration.name for migration in _migrations(schema).applied(db)}
+    return not applied <= set(_scripts(schema))
 
 
 @cache

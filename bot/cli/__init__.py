@@ -14,6 +14,7 @@ _COMMANDS = {
     "sops": "bot.cli.sops",
     "memory": "bot.cli.memory",
     "secrets": "bot.cli.secrets",
+    "mcp": "bot.cli.mcp",
     "setup": "bot.cli.operate.setup",
     "doctor": "bot.cli.operate.doctor",
     "backup": "bot.cli.operate.backup",

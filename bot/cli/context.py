@@ -23,6 +23,7 @@ scope_option = click.option(
 def local_caller(workspace: str, scope: str = SHARED, settings: Settings | None = None) -> Caller:
     """The person at the terminal, as the caller of a command in the named workspace."""
     settings = settings or load_settings()
+    settings.home.mkdir(parents=True, exist_ok=True, mode=0o700)
     workspaces = Workspaces(settings.home, settings.tokens())
     name = workspace.replace(":", "-", 1)
     if name not in (known := sorted({TERMINAL, *workspaces.names()})):

@@ -56,6 +56,7 @@ class World:
             "home": self.home,
             "owners": ids(OWNER),
             "users": ids(USER, OTHER),
+            "monitor": "off",
             "only_hosts": "localhost",
         }
         if self.platform == "telegram":

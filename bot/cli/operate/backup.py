@@ -9,9 +9,9 @@ from pathlib import Path
 
 import click
 
-from bot.cli.operate import envfile
 from bot.cli.operate.archive import AGENTS, UNREADABLE, Packer, unpack
 from bot.commands.command import CommandError
+from bot.config import given_variables
 from bot.startup import exclusively
 from core.sandbox.place import foreign_owner
 
@@ -31,7 +31,7 @@ _STAYING = (
 @click.argument("place", metavar="[PATH]", default=".")
 def backup(place: str) -> None:
     """Write everything to one archive, at PATH or in that folder. The bot may keep running."""
-    home, path = Path(envfile.given()["WORKTOP_HOME"]), Path(place)
+    home, path = Path(given_variables()["WORKTOP_HOME"]), Path(place)
     if not os.path.exists(home / "installation.db") and not os.path.exists(home / "workspaces"):
         raise CommandError(f"There is nothing to back up in {home}. Check WORKTOP_HOME.")
     if os.path.isdir(path) or place.endswith("/"):
@@ -64,7 +64,7 @@ def backup(place: str) -> None:
 @click.option("--force", is_flag=True, help="Move the present data aside to make room.")
 def restore(path: Path, force: bool) -> None:
     """Check a backup, and make it Worktop's home. The bot must be stopped."""
-    home = Path(envfile.given()["WORKTOP_HOME"])
+    home = Path(given_variables()["WORKTOP_HOME"])
     refusal = f"Worktop is running on {home}. Stop it, and then restore."
     try:
         home.mkdir(parents=True, exist_ok=True, mode=0o700)

@@ -6,17 +6,6 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from platformdirs import user_data_path
-
-from bot.config import _read
-
-
-def given() -> dict[str, str]:
-    """Every variable from every source, unchecked."""
-    near = _read(Path(".env")) | {name: value.strip() for name, value in os.environ.items()}
-    home = Path(near.get("WORKTOP_HOME") or user_data_path("worktop")).expanduser().absolute()
-    return _read(home / ".env") | near | {"WORKTOP_HOME": str(home)}
-
 
 def update(path: Path, changes: Mapping[str, str], copy: Path) -> None:
     """Set these variables, keep all other lines, and leave the old file's bytes in `copy`."""

@@ -13,7 +13,15 @@ from pydantic import ValidationError
 
 from bot.cli.operate import checks, envfile
 from bot.commands.command import CommandError
-from bot.config import Settings, SettingsError, _problem, load_settings, person_id, variable
+from bot.config import (
+    Settings,
+    SettingsError,
+    given_variables,
+    load_settings,
+    person_id,
+    problem,
+    variable,
+)
 from bot.startup import attend, build_service, exclusively, platform_adapters, sole_user_of_tokens
 
 PAIRING_SECONDS = 600
@@ -46,7 +54,7 @@ def setup() -> None:
             remedy = "Check that folder's permissions and free space."
             raise CommandError(f"{path} cannot be written: {error.strerror}. {remedy}") from None
     click.echo(f"\nSaved {path}." if interview.changes else "\nNothing was changed.")
-    for name, value in envfile.given().items():
+    for name, value in given_variables().items():
         if interview.changes.get(name, value) != value and name != "WORKTOP_HOME":
             click.echo(f"{name} is also set in the environment or the home's .env. Unset it there.")
     if not code:
@@ -58,7 +66,7 @@ def setup() -> None:
 
 class _Interview:
     def __init__(self) -> None:
-        self._given = envfile.given()
+        self._given = given_variables()
         self.home = Path(self._given["WORKTOP_HOME"])
         self.changes: dict[str, str] = {}
 
@@ -91,7 +99,7 @@ class _Interview:
                 field, message = str(error.errors()[0]["loc"][0]), error.errors()[0]["msg"]
             name = variable(field)
             # What was just typed may be a token, which the cause would repeat.
-            click.echo(_problem(field, "that will not do" if name in self.changes else message))
+            click.echo(problem(field, "that will not do" if name in self.changes else message))
             self.changes[name] = _ask(f"{name} (Enter clears it)")
 
     def _step(self, check: checks.Check, *fields: str) -> None:
@@ -110,7 +118,7 @@ class _Interview:
                 found = asyncio.run(checks.run(check, self._settings(typed)))
             except ValidationError as error:
                 fault = error.errors()[0]
-                click.echo(_problem(str(fault["loc"][0]), fault["msg"]))
+                click.echo(problem(str(fault["loc"][0]), fault["msg"]))
             else:
                 click.echo("\n".join(map(str, found)))
                 if found[0].status != "failed":

@@ -1,0 +1,33 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from scripts.reference import generated
+
+PROJECT = Path(__file__).parents[1]
+PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+
+
+def test_the_generated_files_match_the_code():
+    for path, text in generated().items():
+        assert path.read_text(encoding="utf-8") == text, "run scripts/reference.py"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_names_only_files_and_settings_that_exist(page):
+    text = page.read_text(encoding="utf-8")
+    prose = re.sub(r"```.*?```|`[^`]*`", "", text, flags=re.DOTALL)
+    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
+    paths = re.findall(r"`((?:bot|core|tests|bench|scripts|deploy)/[\w/.-]*)`", text)
+    known = (PROJECT / ".env.example").read_text(encoding="utf-8")
+
+    assert [link for link in links if not (page.parent / link).exists()] == []
+    assert [path for path in paths if not (PROJECT / path).exists()] == []
+    assert [name for name in re.findall(r"WORKTOP_[A-Z_]+", text) if name not in known] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
