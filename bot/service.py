@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from cachetools import TTLCache
@@ -15,6 +16,8 @@ from bot.adapters import Adapter
 from bot.config import Settings
 from bot.inbound.dispatch import Dispatcher
 from bot.inbound.letters import seal
+from bot.jobs.making import schedule, watch
+from bot.jobs.scheduler import Scheduler
 from bot.lanes import STORAGE_ERRORS
 from bot.learners import Learners
 from bot.messages import Address, Incoming, Message
@@ -38,7 +41,10 @@ class Service:
         self.access = Access(self.installation, settings.owners, settings.users)
         self.dispatcher, self.workers = Dispatcher(self), Workers(self)
         self.delivery, self.learners = Delivery(self), Learners(self)
+        self.scheduler = Scheduler(self)
+        agent.subcommands.update(schedule=partial(schedule, self), watch=partial(watch, self))
         self._lanes = (
+            self.scheduler.lanes,
             self.dispatcher.lanes,
             self.workers.lanes,
             self.learners.lanes,
@@ -145,6 +151,8 @@ class Service:
             for row in rows:
                 if mine(store.sessions.get(row.session).conversation):
                     part.wake(workspace, row.session)
+        if not only:
+            self.scheduler.note(workspace)
 
     async def settled(self, *, learning: bool = True) -> None:
         """Wait until there is nothing left to do."""
@@ -156,6 +164,7 @@ class Service:
     async def close(self, grace: float = 0) -> None:
         """Let steps and messages that are under way finish, for up to `grace` seconds."""
         self.workers.draining = True
+        self.scheduler.close()
         with suppress(TimeoutError):
             async with asyncio.timeout(grace):
                 await self.settled()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from core.ladder import climb
-from core.prompts import note
+from core.prompts import note, sections
 from memory.events import (
     Asked,
     Call,
@@ -19,6 +19,8 @@ from memory.events import (
     Started,
 )
 
+SCHEDULED = "scheduled"
+"""The stop reason of a call that a job dictated."""
 _MOST_MISHAPS = 3
 _MOST_PAUSES = 10
 
@@ -56,10 +58,12 @@ def next_move(events: Sequence[Event]) -> Move:
     reply, since = latest_reply(events)
     if waiting := open_calls(events):
         return Run(waiting[0])
-    if reply is None or (any(isinstance(e, Said | Noted) for e in since) and reply.model):
+    if reply is None or any(isinstance(event, Noted) for event in since):
         return Consult()
     if not reply.model:
-        return _after_dictation(since)
+        return _after_dictation(reply, since)
+    if any(isinstance(event, Said) for event in since):
+        return Consult()
     if reply.usable and reply.calls:
         rung = climb(events)
         return Record(rung) if rung else Consult()
@@ -91,9 +95,11 @@ def closing(events: Sequence[Event], result: str, *, ok: bool = False) -> list[E
     ]
 
 
-def _after_dictation(since: Sequence[Event]) -> Finish:
-    """A replay that a person ordered has its output as the answer, and needs no model."""
+def _after_dictation(reply: Replied, since: Sequence[Event]) -> Finish | Record:
+    """An ordered replay has its output as the answer. Only a job's failure needs the model."""
     result = next(event for event in reversed(since) if isinstance(event, Finished))
+    if not result.ok and result.sop and reply.stop_reason == SCHEDULED:
+        return Record(Noted(sections("unattended")["repair"].format(name=result.sop)))
     return Finish(Ended("done" if result.ok else "failed", result.text))
 
 

@@ -32,15 +32,21 @@ class Task:
         workspace: Workspace,
         row: TaskRow,
         report: Callable[[str], None] = lambda line: None,
+        parent: "Task | None" = None,
     ) -> None:
         self.agent, self.workspace, self.store, self.row = agent, workspace, workspace.store, row
         self.id = row.id
+        self.parent, self.children = parent, 0
+        self.root: Task = parent.root if parent else self
+        """The task whose spending cap this one shares."""
         self.report = report
         """Tells whoever is watching what happens now. It may be dropped."""
         self.session = self.store.sessions.get(row.session)
         self.scope = self.session.scope
         root = workspace.scope_folder(self.scope.name)
-        self.place = Place(root, str(row.session), confined=agent.sandbox_mode == "bwrap")
+        self.place = Place(
+            root, str(row.session), agent.sandbox_mode == "bwrap", self.session.folder
+        )
         self.events = self.store.journal.of_task(row.id)
         self.view = self.store.journal.view(row.session)
         self.weight = weigh(self.view)
@@ -53,6 +59,11 @@ class Task:
     @property
     def mask(self) -> Masker:
         return self.workspace.vault.mask
+
+    @property
+    def attendant(self) -> str:
+        """Who is watching. An SOP on trial serves only its teacher, and never unattended."""
+        return self.row.requester if self.row.origin == "chat" else ""
 
     def index(self) -> Index:
         return build_index(self.store.db, self.scope, self.row.requester, guides())

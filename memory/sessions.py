@@ -14,6 +14,8 @@ class Session:
     conversation: str
     scope: Scope
     opener: str
+    folder: str
+    """The name of its working folder."""
     crowded: bool = False
     """Someone besides the opener has spoken in it."""
     stale: bool = False
@@ -28,15 +30,12 @@ class Sessions:
         """Start a session, which takes the place of the conversation's current one."""
         with self._db.transaction():
             self.close(conversation)
-            session = self._db.insert(
-                "sessions",
-                conversation=conversation,
-                scope=scope.name,
-                reads_shared=scope.reads_shared,
-                opener=opener,
-                created=time.time(),
-            )
-        return Session(session, conversation, scope, opener)
+            return self._add(conversation, scope, opener, closed=False)
+
+    def open_beside(self, session: Session, opener: str, folder: str | None = None) -> Session:
+        """A fresh history for a job or a subagent, by default in the same working folder."""
+        folder = session.folder if folder is None else folder
+        return self._add(session.conversation, session.scope, opener, closed=True, folder=folder)
 
     def close(self, conversation: str) -> None:
         self._db.execute("UPDATE sessions SET closed = 1 WHERE conversation = ?", [conversation])
@@ -55,8 +54,15 @@ class Sessions:
     def mark_stale(self, session: int, stale: bool = True) -> None:
         self._db.update("sessions", session, stale=stale)
 
+    def _add(self, conversation: str, scope: Scope, opener: str, **columns: object) -> Session:
+        columns |= {"scope": scope.name, "reads_shared": scope.reads_shared, "created": time.time()}
+        return self.get(
+            self._db.insert("sessions", conversation=conversation, opener=opener, **columns)
+        )
+
 
 def _session(row: sqlite3.Row) -> Session:
     scope = Scope(row["scope"], bool(row["reads_shared"]))
     crowded, stale = bool(row["crowded"]), bool(row["stale"])
-    return Session(row["id"], row["conversation"], scope, row["opener"], crowded, stale)
+    folder = row["folder"] or str(row["id"])
+    return Session(row["id"], row["conversation"], scope, row["opener"], folder, crowded, stale)

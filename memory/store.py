@@ -4,6 +4,7 @@ from pathlib import Path
 
 from memory.calls import Calls
 from memory.database import Database
+from memory.jobs import Jobs
 from memory.journal import Journal
 from memory.knowledge.facts import Facts
 from memory.knowledge.lessons import Lessons
@@ -25,6 +26,7 @@ class Store:
         self.inbox = Inbox(db)
         self.outbox = Outbox(db)
         self.questions = Questions(db)
+        self.jobs = Jobs(db)
         self.calls = Calls(db)
         self.history = History(db)
         self.facts = Facts(db)

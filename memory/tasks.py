@@ -11,6 +11,7 @@ from memory.events import Ending
 from memory.scope import SHARED
 
 Status = Literal["queued", "running", "parked"] | Ending
+Origin = Literal["chat", "job", "exploration"]
 
 _OPEN = "status IN ('queued', 'running', 'parked')"
 
@@ -28,6 +29,10 @@ class TaskRow:
     """The platform's id of the request."""
     replay: str
     """The SOP and arguments that it runs with no model, in the bot's own encoding."""
+    origin: Origin
+    """What set it going. A subagent has its parent's."""
+    job: int | None
+    parent: int | None
     status: Status
     progress: str
     """The platform's id of its progress message."""
@@ -60,6 +65,9 @@ class Tasks:
         address: str = "",
         message: str = "",
         replay: str = "",
+        origin: Origin = "chat",
+        job: int | None = None,
+        parent: int | None = None,
     ) -> TaskRow:
         task = self._db.insert(
             "tasks",
@@ -70,6 +78,9 @@ class Tasks:
             address=address,
             message=message,
             replay=replay,
+            origin=origin,
+            job=job,
+            parent=parent,
             created=time.time(),
         )
         return self.get(task)
@@ -89,7 +100,8 @@ class Tasks:
         return self.get(task) if self._db.value(sql, [task]) in scopes else None
 
     def open(self) -> list[TaskRow]:
-        return self._where(f"{_OPEN} ORDER BY +id")
+        """Subagents are left out: they live and end inside a step of their parent."""
+        return self._where(f"{_OPEN} AND parent IS NULL ORDER BY +id")
 
     def next_in(self, session: int) -> TaskRow | None:
         """The task to work on: one that a crash interrupted, or else the oldest queued."""

@@ -22,7 +22,9 @@ MENU = {
     "stop": "Stop the task",
     "status": "Show what is running or waiting",
     "usage": "Show tokens and cost",
+    "jobs": "List, pause, resume, run and delete scheduled jobs",
     "allow": "Admit someone (owners only)",
+    "audit": "Show who did and approved what (owners only)",
     "help": "Show how to use me",
 }
 _ALIASES = {"start": "help", "pair": "help", "sop": "sops", "cancel": "stop"}
@@ -49,6 +51,8 @@ def run_command(
     service: "Service", workspace: Workspace, incoming: Incoming, owner: bool, name: str, words: str
 ) -> Reply | Replay:
     from bot.commands import admin, conversation
+    from bot.commands.audit import audit
+    from bot.commands.jobs import jobs
     from bot.commands.memory import memory
     from bot.commands.sops import sops
 
@@ -61,12 +65,14 @@ def run_command(
         "status": partial(conversation.status, service, incoming),
         "usage": partial(admin.usage, service),
         "allow": partial(admin.allow, service, address.platform),
+        "jobs": partial(jobs, service),
+        "audit": partial(audit, service),
         "help": conversation.show_help,
     }
     slashes = address.platform == TERMINAL or not service.adapter(address).threads
-    audit = partial(service.audit, workspace, incoming.sender.id)
+    record = partial(service.audit, workspace, incoming.sender.id)
     caller = Caller(
-        workspace, incoming.scope, incoming.sender, owner, audit, "/" if slashes else "!"
+        workspace, incoming.scope, incoming.sender, owner, record, "/" if slashes else "!"
     )
     try:
         with workspace.store.db.transaction():

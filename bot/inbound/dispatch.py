@@ -14,7 +14,7 @@ from bot.commands.command import Replay, Reply
 from bot.inbound.letters import first_turn, seal
 from bot.inbound.routing import Answer, Command, Request, Route, Scene, Steer, Tell, route
 from bot.lanes import STORAGE_ERRORS, Lanes
-from bot.messages import Address, Incoming, Message, Press
+from bot.messages import Address, Incoming, Message, Press, Quote
 from bot.outbound.notices import answered
 from bot.workspaces import LOBBY
 from core.context.clipping import one_line
@@ -91,6 +91,7 @@ class Dispatcher:
             tasks=[task for task in store.tasks.open() if session and task.session == session.id],
             questions=store.questions.open(),
             backlog=store.inbox.backlog(sender.id),
+            proposal=store.jobs.proposed(session.id, sender.id) if session else None,
             original=store.inbox.original_of(letter.id),
         )
         self._act(workspace, letter, incoming, scene, route(incoming, scene))
@@ -125,7 +126,7 @@ class Dispatcher:
             case Steer(task):
                 self._give(workspace, letter, task, "steering", _as_message(incoming))
             case Request():
-                message = _as_message(incoming)
+                message = _with_reports(workspace, _as_message(incoming))
                 task = self._open_task(workspace, message, scene.session)
                 self._give(workspace, letter, task, "request", message)
 
@@ -149,6 +150,8 @@ class Dispatcher:
             message=message.id,
             replay=encode(replay) if replay else "",
         )
+        if sender.zone:
+            store.jobs.set_zone(sender.id, sender.zone)
         self._service.audit(workspace, sender.id, f"asked for task {task.id}")
         return task.id
 
@@ -188,6 +191,13 @@ class Dispatcher:
             reply_to=incoming.id,
             replaces=incoming.id if turned else "",
         )
+
+
+def _with_reports(workspace: Workspace, message: Message) -> Message:
+    """What jobs posted here since the last request may be what this one is about."""
+    reports = workspace.store.jobs.take_reports(message.address.conversation)
+    quotes = (Quote(f"posted earlier by your scheduled job {job}", text) for job, text in reports)
+    return replace(message, quotes=(*quotes, *message.quotes))
 
 
 def _as_message(incoming: Incoming) -> Message:

@@ -32,6 +32,8 @@ class Scene:
     questions: Sequence[Question] = ()
     """The workspace's open questions, newest first."""
     backlog: int = 0
+    proposal: int | None = None
+    """A job that the sender's latest task made, and that waits for them to confirm it."""
     original: Literal["missing", "ignored", "heard"] = "missing"
     """For an edit: what became of the message before it was edited."""
 
@@ -82,6 +84,8 @@ def route(incoming: Incoming, scene: Scene) -> Route:
         # Words that arrived before a question was asked cannot be its answer.
         early = scene.received < question.asked
         return Steer(question.task) if early else _answer(question, message.text, scene)
+    if scene.proposal and consents(message.text) and _for_the_agent(message, scene):
+        return Command("jobs", f"confirm {scene.proposal}")
     steering = _steering(message, scene)
     if not steering and not _for_the_agent(message, scene):
         return None

@@ -40,6 +40,8 @@ class Place:
     root: Path
     session: str
     confined: bool = True
+    folder: str = ""
+    """The name of the working folder, where that is another session's."""
 
     @property
     def home(self) -> PurePosixPath:
@@ -52,7 +54,7 @@ class Place:
     @property
     def work(self) -> PurePosixPath:
         """The session's working folder, as the agent names it."""
-        return self.home / "work" / self.session
+        return self.home / "work" / (self.folder or self.session)
 
     @property
     def owner(self) -> int | None:

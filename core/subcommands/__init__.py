@@ -3,29 +3,26 @@
 A new capability is one function here, and one guide in `core/prompts/guide/`.
 """
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 
 from core.browser.errors import BrowserError
 from core.sandbox.run import Command
-from core.subcommands.run import Run, Stdin, SubcommandError
+from core.subcommands.mcp import mcp
+from core.subcommands.run import Run, Stdin, Subcommand, SubcommandError
 from core.subcommands.search import search
+from core.subcommands.spawn import spawn
 from core.subcommands.web import web
 
-_SUBCOMMANDS: dict[str, Callable[[Run, Sequence[str], Stdin], Awaitable[str]]] = {
-    "search": search,
-    "web": web,
-}
+_OWN: dict[str, Subcommand] = {"mcp": mcp, "search": search, "spawn": spawn, "web": web}
 
 
 def serve(run: Run) -> Command:
     async def command(argv: Sequence[str], stdin: Stdin) -> tuple[int, str]:
-        if not argv or argv[0] not in _SUBCOMMANDS:
-            return (
-                2,
-                f"usage: agent {'|'.join(_SUBCOMMANDS)} …\nEach has a guide in memory/guide.\n",
-            )
+        known = _OWN | run.task.agent.subcommands
+        if not argv or argv[0] not in known:
+            return 2, f"usage: agent {'|'.join(known)} …\nEach has a guide in memory/guide.\n"
         try:
-            code, output = 0, await _SUBCOMMANDS[argv[0]](run, argv[1:], stdin)
+            code, output = 0, await known[argv[0]](run, argv[1:], stdin)
         except (SubcommandError, BrowserError) as error:
             code, output = 1, str(error)
         return code, output if output.endswith("\n") or not output else f"{output}\n"

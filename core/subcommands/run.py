@@ -1,8 +1,9 @@
 """What a subcommand knows of its caller, and how it reads its arguments."""
 
 import argparse
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from core.task import Task
@@ -23,6 +24,8 @@ class Run:
     """It holds a secret that may go to certain hosts only."""
     outside: bool = False
     """It has read the web or an outside tool."""
+    subagents: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(8))
+    """Each run has its own, so a subagent never waits for a place that its parent holds."""
 
     def reached(self, host: str) -> None:
         self.outside = True
@@ -34,6 +37,9 @@ class Run:
                 "else. Do this part in a separate run."
             )
         self.outside = True
+
+
+Subcommand = Callable[[Run, Sequence[str], Stdin], Awaitable[str]]
 
 
 class Parser(argparse.ArgumentParser):

@@ -1,0 +1,66 @@
+"""/jobs."""
+
+import time
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from bot.commands.command import Caller, CommandError, Reply
+from bot.commands.sops.layout import line
+from bot.jobs import times
+from bot.jobs.wording import describe
+from memory.jobs import Job
+
+if TYPE_CHECKING:
+    from bot.service import Service
+
+_VERBS = ("confirm", "pause", "resume", "run", "delete")
+
+
+def jobs(service: "Service", caller: Caller, words: str) -> Reply:
+    store, workspace = caller.workspace.store, caller.workspace
+    here = [job for job in store.jobs.all() if store.tasks.visible(job.task, [caller.scope.name])]
+    how = f"`{caller.prefix}jobs pause|resume|run|delete ID`, or `{caller.prefix}jobs zone NAME`."
+    match words.split():
+        case [] | ["list"]:
+            none = "There are no jobs here. Ask me for a reminder, a schedule or a watchdog."
+            listed = "\n".join(f"- {line(describe(job))}" for job in here)
+            return Reply(f"{listed}\n\n{how}" if here else none)
+        case ["zone", name]:
+            try:
+                times.zone_named(name)
+            except ValueError as error:
+                raise CommandError(line(str(error))) from None
+            store.jobs.set_zone(caller.person.id, name)
+            return Reply(f"Your new jobs will use {line(name)}.")
+        case [verb, number] if verb in _VERBS:
+            job = next((job for job in here if str(job.id) == number.lstrip("#")), None)
+            if job is None:
+                raise CommandError(f"There is no such job here. {caller.prefix}jobs lists them.")
+            reply = _change(service, caller, verb, job)
+            caller.audit(f"job {job.id}: {verb}")
+            service.scheduler.note(workspace)
+            return Reply(reply, in_place=verb != "run")
+    raise CommandError(f"Write {how}")
+
+
+def _change(service: "Service", caller: Caller, verb: str, job: Job) -> str:
+    store = caller.workspace.store
+    own = store.tasks.get(job.task).requester == caller.person.id
+    if not own and not caller.owner:
+        raise CommandError("Only the person who made this job, or an owner, can change it.")
+    if verb == "delete":
+        store.jobs.delete(job.id)
+        return f"Deleted job {job.id}."
+    if job.state == "unconfirmed" and (verb not in ("confirm", "resume") or not own):
+        raise CommandError("The person who asked for this job must confirm it first.")
+    if verb == "confirm" and job.state != "unconfirmed":
+        raise CommandError(f"Job {job.id} is confirmed already.")
+    if verb == "run":
+        service.scheduler.fire(caller.workspace, job)
+        return f"Running job {job.id} now."
+    now = time.time()
+    # A one-off whose time passed while it waited runs at once.
+    due = job.due if job.due > now else times.next_due(job.timing, now) or now
+    job = replace(job, state="paused" if verb == "pause" else "active", due=due)
+    store.jobs.update(job.id, state=job.state, due=job.due, failures=0)
+    return line(describe(job))

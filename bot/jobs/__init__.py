@@ -1,0 +1,1 @@
+"""Work without a prompt: reminders, schedules and watchdogs."""

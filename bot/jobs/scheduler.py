@@ -1,0 +1,233 @@
+"""Firing jobs. The transaction that fires one also moves its due time, so each fires once."""
+
+import asyncio
+import hashlib
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from bot.commands.command import Replay
+from bot.commands.sops.layout import block, line
+from bot.jobs.times import local, next_due
+from bot.jobs.wording import purpose
+from bot.lanes import Lanes
+from bot.messages import Address, Button, Person
+from core.assigning import assign, dictate
+from core.context.clipping import clip
+from core.prompts import sections
+from core.sandbox.run import Script
+from core.task import Task
+from core.tools.scripts import run_script
+from core.tools.tool import Result, ToolError
+from core.workspace import Workspace
+from memory.codec import decode, encode
+from memory.events import Ended
+from memory.jobs import Job
+from memory.tasks import TaskRow
+
+if TYPE_CHECKING:
+    from bot.service import Service
+
+GRACE = 3600
+"""A run that is later than this many seconds is reported as missed, and not made up."""
+MOST_FAILURES = 3
+WATCH_TIMEOUT = 120
+_LONGEST_NAP = 30  # The wall clock can jump, as when a machine wakes from sleep.
+_OUTPUT_WEIGHT = 1200
+
+
+class Scheduler:
+    def __init__(self, service: "Service") -> None:
+        self._service = service
+        self.lanes = Lanes(service.lane_failed)
+        self._due: dict[str, float] = {}
+        self._changed = asyncio.Event()
+        self._clock: asyncio.Task[None] | None = None
+
+    def note(self, workspace: Workspace) -> None:
+        """Call this when a workspace's jobs have changed."""
+        if jobs := workspace.store.jobs.active(list(self._service.adapters)):
+            self._due[workspace.name] = min(job.due for job in jobs)
+            self._changed.set()
+            self._clock = self._clock or asyncio.create_task(self._keep_time())
+        else:
+            self._due.pop(workspace.name, None)
+
+    def close(self) -> None:
+        if self._clock:
+            self._clock.cancel()
+
+    async def _keep_time(self) -> None:
+        while True:
+            self.tick(time.time())
+            self._changed.clear()
+            nap = min([_LONGEST_NAP, *(due - time.time() for due in self._due.values())])
+            with suppress(TimeoutError):
+                async with asyncio.timeout(max(nap, 0.01)):
+                    await self._changed.wait()
+
+    def tick(self, now: float) -> None:
+        for name in [name for name, due in self._due.items() if due <= now]:
+            workspace = self._service.workspaces.named(name)
+            try:
+                with workspace.store.db.transaction():
+                    for job in workspace.store.jobs.active(list(self._service.adapters)):
+                        if job.due <= now:
+                            self._come_due(workspace, job, now)
+                self.note(workspace)
+            except Exception as error:
+                self._service.lane_failed(name, error)
+                self._due[name] = now + _LONGEST_NAP
+
+    def fire(self, workspace: Workspace, job: Job) -> None:
+        """Run a job now, with the rights that its creator has now."""
+        service, maker = self._service, workspace.store.tasks.get(job.task)
+        # Membership was checked when the job was made, and cannot be asked for from here.
+        person = Person(maker.requester, full_member=True)
+        if service.access.standing(person, workspace.name) == "stranger":
+            self._pause(workspace, job, "the person who made it is no longer admitted")
+        elif job.work.kind == "say":
+            self._report(workspace, job, f"⏰ {job.work.text}")
+        elif job.work.kind == "watch":
+            self.lanes.wake((workspace.name, job.id), partial(self._watch, workspace, job.id))
+        else:
+            self._start_task(workspace, job, job.work.text)
+
+    def ended(self, task: Task, ended: Ended, text: str) -> str:
+        """Count how a job's task ended, and return its report."""
+        store, number = task.store, task.row.job or 0
+        store.jobs.add_report(number, task.session.conversation, task.row.requester, ended.text)
+        if (job := store.jobs.get(number)) and ended.ending != "stopped":
+            text += self._count(task.workspace, job, ended.ending == "done")
+        return f"⏰ Job {number}\n\n{text}"
+
+    def _come_due(self, workspace: Workspace, job: Job, now: float) -> None:
+        following = next_due(job.timing, now)
+        # After downtime, only the latest due time can still be worth running.
+        latest = job.due if job.due > now - GRACE else next_due(job.timing, now - GRACE)
+        if job.work.kind == "watch" or (latest is not None and latest <= now):
+            self.fire(workspace, job)
+        else:
+            missed = f"Job {job.id} was due {local(job.due, job.timing.zone)}, while I was down"
+            again = [Button("Run it now", f"/jobs run {job.id}")] * (job.work.kind != "say")
+            self._report(workspace, job, line(f"{missed}. It was to {purpose(job)}."), again)
+            if following is None and again:
+                workspace.store.jobs.update(job.id, state="paused")
+                return
+        if following is None:
+            workspace.store.jobs.delete(job.id)
+        else:
+            workspace.store.jobs.update(job.id, due=following)
+
+    def _start_task(self, workspace: Workspace, job: Job, text: str, quoted: str = "") -> None:
+        service, store, work = self._service, workspace.store, job.work
+        maker = store.tasks.get(job.task)
+        for earlier in (row for row in store.tasks.open() if row.job == job.id):
+            if earlier.status != "parked":
+                service.workers.wake(workspace, earlier.session)
+                return  # The last run is still going.
+            service.workers.stop(workspace, earlier)
+            if self._count(workspace, job, ok=False):
+                self._pause(workspace, job, "its questions went unanswered")
+                return
+        session = store.sessions.open_beside(store.sessions.get(maker.session), maker.requester)
+        replay = self._replay(workspace, job) if work.kind == "sop" else None
+        if work.kind == "sop" and replay is None:
+            self._pause(workspace, job, f"the script of {work.text} is gone or switched off")
+            return
+        row = store.tasks.add(
+            session.id,
+            maker.requester,
+            maker.requester_name,
+            title=f"Job {job.id}",
+            address=encode(_address(maker)),
+            replay=encode(replay) if replay else "",
+            origin="job",
+            job=job.id,
+        )
+        task = Task(service.agent, workspace, row)
+        preface = sections("unattended")["watch" if quoted else "job"].format(job=job.id)
+        words = purpose(job) if replay else text
+        assign(task, preface, words, quoted=quoted, zone=job.timing.zone)
+        if replay:
+            dictate(task, replay.name, replay.args)
+        service.workers.wake(workspace, session.id)
+
+    def _replay(self, workspace: Workspace, job: Job) -> Replay | None:
+        """The confirmed version, or a later one that a run of this very job repaired."""
+        store = workspace.store
+        scope = store.sessions.get(store.tasks.get(job.task).session).scope
+        confirmed = store.sops.listings(scope, "", [job.work.revision])
+        if not confirmed or confirmed[0].disabled:
+            return None
+        repairs = [
+            version
+            for version in store.sops.versions(scope, "", confirmed[0].name)
+            if (task := version.evidence.task) and store.tasks.get(task).job == job.id
+        ]
+        pinned = [*confirmed, *repairs][-1]
+        return Replay(pinned.name, job.work.args, pinned.revision)
+
+    async def _watch(self, workspace: Workspace, number: int) -> None:
+        store = workspace.store
+        if (job := store.jobs.get(number)) is None:
+            return
+        maker = replace(store.tasks.get(job.task), origin="job")
+        task, work = Task(self._service.agent, workspace, maker), job.work
+        try:
+            script = Script(work.script, work.type, work.args)
+            result = await run_script(task, script, WATCH_TIMEOUT, ())
+        except ToolError as error:
+            result = Result(str(error), ok=False)
+        output = clip(task.mask(result.text.strip()), _OUTPUT_WEIGHT, rest="")
+        mark = hashlib.sha256(result.text.encode(errors="replace")).hexdigest() if output else ""
+        with store.db.transaction():
+            if (job := store.jobs.get(number)) is None:
+                return
+            if paused := self._count(workspace, job, result.ok):
+                self._report(workspace, job, f"Job {job.id} failed:\n\n{block(output)}{paused}")
+            elif result.ok and mark != job.last_output:
+                busy = any(
+                    row.job == job.id and row.status != "parked" for row in store.tasks.open()
+                )
+                if output and work.text and busy:
+                    return  # It stays new until the next run.
+                store.jobs.update(job.id, last_output=mark)
+                if output and work.text:
+                    self._start_task(workspace, job, work.text, output)
+                elif output:
+                    self._report(workspace, job, f"👀 Job {job.id}\n\n{block(output)}")
+
+    def _count(self, workspace: Workspace, job: Job, ok: bool) -> str:
+        """Count a run. If that pauses the job, return the lines that say so."""
+        failures = 0 if ok else job.failures + 1
+        if failures != job.failures:
+            workspace.store.jobs.update(job.id, failures=failures)
+        if failures < MOST_FAILURES or job.state != "active":
+            return ""
+        workspace.store.jobs.update(job.id, state="paused")
+        return f"\n\nIt failed {failures} times in a row, so I paused it. {_resume(job)}"
+
+    def _pause(self, workspace: Workspace, job: Job, reason: str) -> None:
+        workspace.store.jobs.update(job.id, state="paused")
+        self._report(workspace, job, f"I paused job {job.id}, because {reason}. {_resume(job)}")
+
+    def _report(
+        self, workspace: Workspace, job: Job, text: str, buttons: Sequence[Button] = ()
+    ) -> None:
+        maker = workspace.store.tasks.get(job.task)
+        address = _address(maker)
+        workspace.store.jobs.add_report(job.id, address.conversation, maker.requester, text)
+        self._service.delivery.post(workspace, address, text, buttons=buttons)
+
+
+def _address(maker: TaskRow) -> Address:
+    """A slash command's way back expires, so a job reports to the chat itself."""
+    return replace(decode(Address, maker.address), via="")
+
+
+def _resume(job: Job) -> str:
+    return f"`!jobs resume {job.id}` starts it again."

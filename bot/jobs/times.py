@@ -1,0 +1,111 @@
+"""When a job is due. Pure, and in the user's wall time, so that daylight saving moves nothing."""
+
+import math
+import re
+from datetime import UTC, datetime, time, timedelta, tzinfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from memory.jobs import Timing
+
+DAY = 24 * 3600
+_UNITS = {"w": 7 * DAY, "d": DAY, "h": 3600, "m": 60, "s": 1}
+_SPAN = r"(\d*\.?\d+)?\s*(weeks?|days?|h(?:ou)?rs?|min(?:ute)?s?|sec(?:ond)?s?|[wdhms])\s*"
+_CLOCK = re.compile(r"(\d{1,2})(?::(\d\d))?(?::(\d\d))?\s*([ap]m)?", re.IGNORECASE)
+_FURTHEST = 3660 * DAY
+_NO_ZONE = (
+    "The user's time zone is not known. Ask them, and pass it once, as in --tz Europe/Berlin. "
+    "--in needs no zone."
+)
+
+
+def timing(now: float, zone: str, *, within: str, at: str, every: str, cron: str) -> Timing:
+    """Raises ValueError, in words for the model."""
+    if (within and at) or (cron and (within or at or every)) or not (within or at or every or cron):
+        raise ValueError("Say when with --in, --at, --every or --cron. --every may have a start.")
+    if cron:
+        from cronsim import CronSimError
+
+        _needed(zone)
+        try:
+            first = next_due(Timing(now, cron=cron, zone=zone), now)
+        except CronSimError as error:
+            raise ValueError(
+                f"{cron!r} is no cron expression ({error}). Try 0 9 * * 1-5."
+            ) from None
+        if first is None:
+            raise ValueError(f"{cron!r} never comes. Check its day and month.")
+        return Timing(first, cron=cron, zone=zone)
+    interval = seconds(every) if every else 0
+    first = _moment(at, zone, now) if at else now + (seconds(within) if within else interval)
+    if first <= now and interval:
+        first = next_due(Timing(first, interval, zone=zone), now) or first
+    if not now < first < now + _FURTHEST:
+        raise ValueError(f"{local(first, zone)} is past, or over ten years off.")
+    return Timing(first, interval, zone=zone)
+
+
+def next_due(timing: Timing, after: float) -> float | None:
+    """The first due time that is later than `after`."""
+    zone = zone_named(timing.zone)
+    if timing.cron:
+        from cronsim import CronSim
+
+        upcoming = CronSim(timing.cron, datetime.fromtimestamp(after, zone))
+        return next((t.timestamp() for t in upcoming if t.timestamp() > after), None)
+    if after < timing.first or not timing.every:
+        return timing.first if after < timing.first else None
+    count = math.floor((after - timing.first) / timing.every)
+    start = datetime.fromtimestamp(timing.first, zone if timing.every % DAY == 0 else UTC)
+    # Adding to a local time keeps its hour on the wall, whatever the offset does.
+    candidates = (start + timedelta(seconds=timing.every * (count + more)) for more in range(4))
+    return next(moment.timestamp() for moment in candidates if moment.timestamp() > after + 0.001)
+
+
+def seconds(span: str) -> float:
+    text = span.strip().lower()
+    parts = re.findall(_SPAN, text) if re.fullmatch(f"({_SPAN})+", text[:60]) else []
+    total = sum(float(amount or 1) * _UNITS[unit[0]] for amount, unit in parts)
+    if not 1 <= total < _FURTHEST:
+        raise ValueError(f"{span!r} is no length of time. Write it as 45s, 20m, 1h30m, 2d or 1w.")
+    return total
+
+
+def zone_named(name: str) -> tzinfo:
+    try:
+        return ZoneInfo(name) if name else UTC
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(f"{name!r} is no time zone. Name one like America/New_York.") from None
+
+
+def local(moment: float, zone: str) -> str:
+    return f"{datetime.fromtimestamp(moment, zone_named(zone)):%a %Y-%m-%d %H:%M} {zone or 'UTC'}"
+
+
+def rhythm(timing: Timing) -> str:
+    if timing.cron:
+        from cronsim import CronSim
+
+        return str(CronSim(timing.cron, datetime.now(UTC)).explain())
+    unit = next((unit for unit, length in _UNITS.items() if timing.every % length == 0), "s")
+    return f"Every {timing.every / _UNITS[unit]:g}{unit}" if timing.every else "Once"
+
+
+def _moment(text: str, zone: str, now: float) -> float:
+    today = datetime.fromtimestamp(now, zone_named(zone)).date()
+    try:
+        if clock := _CLOCK.fullmatch(text.strip()):
+            hour, minute, second = (int(part or 0) for part in clock.groups()[:3])
+            hour = hour % 12 + 12 * (clock[4].lower() == "pm") if clock[4] else hour
+            moment = datetime.combine(today, time(hour, minute, second))
+        else:
+            moment = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise ValueError(f'{text!r} is no time. Write it as 17:00 or "2027-03-01 09:00".') from None
+    moment = moment if moment.tzinfo else moment.replace(tzinfo=_needed(zone))
+    return (moment + timedelta(days=bool(clock and moment.timestamp() <= now))).timestamp()
+
+
+def _needed(zone: str) -> tzinfo:
+    if not zone:
+        raise ValueError(_NO_ZONE)
+    return zone_named(zone)

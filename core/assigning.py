@@ -1,0 +1,27 @@
+"""Work that no person typed: a job's run, a subagent's part, or an ordered replay."""
+
+from collections.abc import Sequence
+
+from core.context.render import VOICE
+from core.hearing import Words, hear
+from core.moves import SCHEDULED
+from core.prompts import note
+from core.task import Task
+from memory.events import Replied, Said
+
+
+def assign(task: Task, preface: str, text: str, *, quoted: str = "", zone: str = "") -> None:
+    """Begin a task. Nobody typed these words, so they can never be evidence or a rule."""
+    parts = [f"{VOICE}{preface}\n{text}"]
+    if quoted:
+        lines = (f"> {line}" for line in quoted.splitlines())
+        parts.append("\n".join([VOICE + note("quoted"), *lines]))
+    words = Words(role="request", person=task.attendant, typed="", zone=zone)
+    hear(task, words, Said("request", task.row.requester, "", task.mask("\n\n".join(parts))))
+
+
+def dictate(task: Task, sop: str, args: Sequence[str]) -> None:
+    """Have the task replay an SOP's script, as if the model had asked for it."""
+    given = {"sop": sop, "args": list(args)}
+    call = {"type": "tool_use", "id": f"replay_{task.id}", "name": "code_run", "input": given}
+    task.record(Replied((call,), SCHEDULED if task.row.job else "tool_use"))

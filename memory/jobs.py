@@ -1,0 +1,125 @@
+"""Schedules and watchdogs. Their fields are stored by name: add with defaults, and rename none."""
+
+import sqlite3
+import time
+from dataclasses import dataclass
+from typing import Literal
+
+from memory.codec import decode, encode
+from memory.database import Database
+
+State = Literal["unconfirmed", "active", "paused"]
+_REPORTS_KEPT = 3
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Once at `first`, or from then on `every` so many seconds, or by `cron`."""
+
+    first: float
+    every: float = 0
+    cron: str = ""
+    zone: str = ""
+
+    @property
+    def recurs(self) -> bool:
+        return bool(self.every or self.cron)
+
+
+@dataclass(frozen=True)
+class Work:
+    kind: Literal["say", "sop", "task", "watch"]
+    text: str = ""
+    """What to say, the SOP's name, or the task. A watchdog with none posts its output."""
+    args: tuple[str, ...] = ()
+    revision: int = 0
+    """The SOP's version that was confirmed."""
+    script: str = ""
+    type: Literal["python", "bash"] = "bash"
+
+
+@dataclass(frozen=True)
+class Job:
+    id: int
+    task: int
+    """The task that made it, whose requester, chat, scope and folder it has."""
+    timing: Timing
+    work: Work
+    state: State
+    due: float
+    failures: int
+    last_output: str
+    created: float
+
+
+class Jobs:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def add(self, task: int, platform: str, timing: Timing, work: Work, state: State) -> Job:
+        job = self._db.insert(
+            "jobs",
+            task=task,
+            platform=platform,
+            timing=encode(timing),
+            work=encode(work),
+            state=state,
+            due=timing.first,
+            created=time.time(),
+        )
+        return self._where("id = ?", job)[0]
+
+    def update(self, job: int, **columns: object) -> None:
+        self._db.update("jobs", job, **columns)
+
+    def delete(self, job: int) -> None:
+        self._db.execute("DELETE FROM jobs WHERE id = ?", [job])
+
+    def get(self, job: int) -> Job | None:
+        return next(iter(self._where("id = ?", job)), None)
+
+    def all(self) -> list[Job]:
+        return self._where("TRUE")
+
+    def active(self, platforms: list[str]) -> list[Job]:
+        """Those that report to one of these platforms."""
+        where = "state = 'active' AND platform IN (SELECT value FROM json_each(?))"
+        return self._where(where, encode(platforms))
+
+    def proposed(self, session: int, person: str) -> int | None:
+        """An unconfirmed job of the session's latest task, if that task was this person's."""
+        sql = """SELECT jobs.id FROM jobs JOIN tasks ON tasks.id = task
+            WHERE state = 'unconfirmed' AND requester = ?
+            AND task = (SELECT max(id) FROM tasks WHERE session = ?) ORDER BY jobs.id"""
+        job: int | None = self._db.value(sql, [person, session])
+        return job
+
+    def add_report(self, job: int, conversation: str, requester: str, text: str) -> None:
+        row = {"job": job, "conversation": conversation, "requester": requester, "text": text}
+        self._db.insert("reports", **row)
+        sql = """DELETE FROM reports WHERE id IN (
+            SELECT id FROM reports WHERE conversation = ? ORDER BY id DESC LIMIT -1 OFFSET ?)"""
+        self._db.execute(sql, [conversation, _REPORTS_KEPT])
+
+    def take_reports(self, conversation: str) -> list[tuple[int, str]]:
+        """Each with its job, the oldest first."""
+        sql = "DELETE FROM reports WHERE conversation = ? RETURNING id, job, text"
+        return [
+            (job, text) for _, job, text in sorted(map(tuple, self._db.rows(sql, [conversation])))
+        ]
+
+    def zone(self, person: str) -> str:
+        return self._db.value("SELECT zone FROM zones WHERE person = ?", [person]) or ""
+
+    def set_zone(self, person: str, zone: str) -> None:
+        self._db.execute("REPLACE INTO zones VALUES (?, ?)", [person, zone])
+
+    def _where(self, condition: str, *parameters: object) -> list[Job]:
+        sql = f"SELECT * FROM jobs WHERE {condition} ORDER BY id"
+        return list(map(_job, self._db.rows(sql, parameters)))
+
+
+def _job(row: sqlite3.Row) -> Job:
+    timing, work = decode(Timing, row["timing"]), decode(Work, row["work"])
+    plain = ("id", "task", "state", "due", "failures", "last_output", "created")
+    return Job(timing=timing, work=work, **{name: row[name] for name in plain})
