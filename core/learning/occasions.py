@@ -39,7 +39,7 @@ def conclude(task: Task) -> None:
     assert isinstance(ended, Ended)
     followed = followed_sops(done)
     for name in followed:
-        if sop := store.sops.get(task.scope, task.row.requester, name):
+        if sop := store.sops.get(task.scope, task.attendant, name):
             store.uses.record(task.scope, sop, task.id, "text")
     store.uses.settle(task.id, None, spent(task))
     consulted = any(isinstance(event, Replied) and event.model for event in task.events)

@@ -33,6 +33,8 @@ class Learned:
 def save(task: Task, commit: Commit, needs: Mapping[int, Needs]) -> Learned:
     store, requester = task.store, task.row.requester
     said = [event for event in task.events if isinstance(event, Said)]
+    if task.row.origin != "chat" or task.row.parent:
+        said = said[1:]  # Nobody typed that request.
     folder = str(task.place.work.relative_to(task.place.home))
     trace = Trace(task.id, requester, steps(task.events), said, folder)
     saved: list[Saved[Fact | Listing]] = []

@@ -113,7 +113,7 @@ def _copied(task: Task, code: Script, among: Iterable[Step]) -> Sop | None:
     """The SOP, read or replayed in one of these steps, whose script this one resembles."""
     names = [s.inputs["sop"] if s.replays else s.result.sop for s in among if s.result]
     for name in dict.fromkeys(str(name).removeprefix("memory/sops/") for name in names if name):
-        sop = task.store.sops.get(task.scope, task.row.requester, name)
+        sop = task.store.sops.get(task.scope, task.attendant, name)
         if sop and (saved := sop.procedure.script):
             old, new = (re.findall(r"\w+", text)[:3000] for text in (saved.text, code.text))
             if difflib.SequenceMatcher(None, old, new).ratio() >= _ALIKE:

@@ -52,7 +52,7 @@ async def read_shelf(task: Task, parts: Sequence[str], keyword: str) -> Shelf:
 
 
 def find_sop(task: Task, name: str) -> Sop:
-    sops, person = task.store.sops, task.row.requester
+    sops, person = task.store.sops, task.attendant
     sop = sops.get(task.scope, person, name := name.removeprefix("memory/sops/"))
     if sop is None:
         near = ", ".join(sops.suggest(task.scope, person, name))
@@ -85,7 +85,7 @@ def _facts(task: Task, keyword: str) -> str:
 
 
 def _sops(task: Task, keyword: str) -> str:
-    sops, person = task.store.sops, task.row.requester
+    sops, person = task.store.sops, task.attendant
     found = sops.search(task.scope, person, keyword) if keyword else sops.list(task.scope, person)
     lines = [pointer(sop, ask_for_script=False) for sop in found if sop.active]
     return "\n".join(lines) or _nothing("procedures", keyword)

@@ -144,6 +144,14 @@ async def test_two_chats_that_save_at_once_lose_nothing(world):
     assert sorted(facts(world)) == ["Lunch is late.", "Tea is at four.", OSLO]
 
 
+async def test_the_request_of_a_job_is_not_words_that_the_user_typed(world):
+    chat = thread(world)
+    await do(world, chat, OSLO, call("ask_user", question="And the other?"))
+    world.store().tasks.update(1, origin="job")
+    await tell(world, chat, RIGA, fact(OSLO), fact(RIGA))
+    assert facts(world) == [RIGA]
+
+
 async def test_a_rule_binds_its_teacher_until_an_owner_shares_it(world):
     rule, live = "Never round money.", thread(world)
     await do(world, live, "Hello")
@@ -237,6 +245,11 @@ async def test_a_page_makes_no_rule_and_its_sop_is_on_trial_until_keep(on_slack)
         return "invoice-total" in done.first
 
     assert await serves(USER) and not await serves(OTHER)
+    unattended = thread(world)
+    await do(world, unattended, "Later", call("ask_user", question="Now?"))
+    world.store().tasks.update(world.store().tasks.open()[0].id, origin="job")
+    done = await do(world, unattended, "Now", read("memory/sops"), replay())
+    assert "No procedures yet" in text_of(done.requests[-1]) and "no procedure" in done.result
     copy = lesson(sop("copied", steps=[2]))
     await do(world, thread(world), "Go", read("memory/sops/invoice-total"), act(), learns=copy)
     assert world.store().sops.names(Scope(), "") == []
