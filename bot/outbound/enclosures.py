@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
@@ -32,6 +33,7 @@ def enclose(place: Place, answer: str, mask: Masker) -> tuple[str, list[File]]:
     files: dict[PurePosixPath, File] = {}
     problems: dict[str, str] = {}
 
+    @cache
     def take(link: str) -> str | None:
         try:
             path = reach.resolve(place, link)
@@ -42,7 +44,8 @@ def enclose(place: Place, answer: str, mask: Masker) -> tuple[str, list[File]]:
             return path.name
         except OSError as error:
             # A link without a file's ending is more likely a part of some site or repository.
-            if isinstance(error, FileNotFoundError) and not re.search(r"\.\w{1,8}$", link):
+            elsewhere = isinstance(error, FileNotFoundError) or link.startswith("/")
+            if elsewhere and not re.search(r"\.\w{1,8}$", link):
                 return None
             problems[link] = f"Not sent: {line(link)} ({(error.strerror or '').lower()})."
             return link

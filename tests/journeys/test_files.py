@@ -235,9 +235,18 @@ async def test_every_way_of_linking_a_file_sends_it(either):
 
 
 async def test_a_path_that_leaves_the_folder_is_never_sent(on_telegram):
-    ways = ["/etc/passwd", "file:///etc/group", "../../../../etc/passwd", "out.txt", "etc/passwd"]
-    links = bash("ln -s /etc/passwd out.txt; ln -s /etc etc")
-    on_telegram.model.script = [links, say(" ".join(f"[it]({way})" for way in ways))]
+    ways = [
+        "/etc/ld.so.conf",
+        "file:///tmp/a.txt",
+        "../../../../etc/passwd",
+        "out.txt",
+        "etc/passwd",
+    ]
+    links = bash("echo a > /tmp/a.txt; ln -s /etc/passwd out.txt; ln -s /etc etc")
+    on_telegram.model.script = [
+        links,
+        say(" ".join(f"[it]({way})" for way in [*ways, "/etc/group"])),
+    ]
     await on_telegram.start()
     chat = on_telegram.chat()
 
