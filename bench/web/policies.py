@@ -135,7 +135,7 @@ async def click_tab_2(p: Player) -> None:
 
 @policy
 async def drag_items(p: Player) -> None:
-    name, where, rows = p.read(r"Drag (\w+) (.*)\n((?:.*\n){5})")
+    name, where, rows = p.read(r"Drag (\S+) (.*)\n((?:.*\n){5})")
     names = rows.split()
     here = names.index(name)
     places = {"top": 0, "bottom": 4, "up": here - 1, "down": here + 1}
@@ -145,7 +145,7 @@ async def drag_items(p: Player) -> None:
 
 @policy
 async def email_inbox(p: Player) -> None:
-    sender, action = p.read(r"Find the email by (\w+) and (.*)\.")
+    sender, action = p.read(r"Find the email by (\S+) and (.*)\.")
     row, trash, star = map(int, p.read(rf"\[(\d+) clickable: {sender} .*\[(\d+) .*\[(\d+) "))
     if "icon" in action:
         return await p.do("click", trash if "trash" in action else star)
@@ -249,8 +249,8 @@ async def search_engine(p: Player) -> None:
 async def social_media(p: Player) -> None:
     user, action = p.read(r'For the user (@\w+), click on the "(.*)" button')
     if action in ("Reply", "Retweet", "Like"):
-        return await p.do("click", p.after(rf"\w+ {user} ", f"clickable: {action.lower()}"))
-    await p.do("click", p.after(rf"\w+ {user} ", "clickable: more"))
+        return await p.do("click", p.after(rf"[^\n]+ {user} ", f"clickable: {action.lower()}"))
+    await p.do("click", p.after(rf"[^\n]+ {user} ", "clickable: more"))
     return await p.do("click", action)
 
 

@@ -85,7 +85,10 @@ class Browser:
         timeout: float = 60,
         mask: Mask = str,
     ) -> Outcome:
-        """Run JavaScript in the page. If it throws, the error also says what changed."""
+        """Run JavaScript in the page. If it throws, the error also says what changed.
+
+        `mask` applies to the changes and errors, which are cut short. The value is left whole.
+        """
         pool = await self._loaded()
         from core.browser import calls
 
@@ -100,7 +103,7 @@ class Browser:
                 scratch=pool.scratch,
                 mask=mask,
             )
-        return Outcome(mask(_well_formed(value)), _well_formed(changes))
+        return Outcome(_well_formed(value), _well_formed(changes))
 
     def reap(self) -> None:
         """End any Chromium that a dead process left behind."""

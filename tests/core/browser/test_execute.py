@@ -257,7 +257,7 @@ async def test_a_secret_is_masked_before_the_changes_are_cut(agent):
         args=[secret],
         mask=lambda text: text.replace(secret, "[secret]"),
     )
-    assert outcome.value == "[secret]"
+    assert outcome.value == secret
     assert "[secret]" in outcome.changes
     assert "s3cret" not in outcome.changes
 
