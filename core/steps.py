@@ -1,7 +1,7 @@
 """A task's steps, read from its events."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from memory.events import Call, Event, Finished, Started
@@ -56,13 +56,14 @@ class Step:
 
 
 def steps(events: Iterable[Event]) -> list[Step]:
-    found: dict[int, Step] = {}
+    starts: dict[int, Started] = {}
+    results: dict[int, Finished] = {}
     for event in events:
         if isinstance(event, Started):
-            found[event.step] = Step(event.step, event.call, event.summary)
-        elif isinstance(event, Finished) and event.step in found:
-            found[event.step] = replace(found[event.step], result=event)
-    return list(found.values())
+            starts[event.step] = event
+        elif isinstance(event, Finished):
+            results[event.step] = event
+    return [Step(n, start.call, start.summary, results.get(n)) for n, start in starts.items()]
 
 
 def key_info(events: Sequence[Event]) -> str:
