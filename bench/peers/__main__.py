@@ -10,7 +10,7 @@ from statistics import median
 
 from bench.peers import runs
 from bench.peers.chart import draw
-from bench.peers.programs import NANOBOT, WORKTOP, install_nanobot
+from bench.peers.programs import NANOBOT, WORKTOP, Program, install_nanobot
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Row:
     share: float = 0
 
 
+PROGRAMS = (WORKTOP, NANOBOT)
 ROWS = (
     Row("hello", '"Hello", characters', most=5500),
     Row("total", "Long task: total sent", most=2_200_000),
@@ -50,21 +51,26 @@ def line(row: Row, ours: float, theirs: float) -> str:
 async def measure(repeats: int, marathons: int, chart: Path) -> None:
     samples: dict[tuple[str, str], list[float]] = defaultdict(list)
     sizes, bare = {}, []
+
+    def keep(program: Program, figures: dict[str, float]) -> None:
+        for figure, value in figures.items():
+            samples[program.name, figure].append(value)
+
     for repeat in range(repeats):
         print(f"Round {repeat + 1} of {repeats}", file=sys.stderr)
-        for program in (WORKTOP, NANOBOT):
+        for program in PROGRAMS:
             bare.append(runs.bare_run())
             figures, sizes[program.name] = await runs.long_task(program)
-            figures |= await runs.hello(program)
-            figures |= await runs.marathon(program) if repeat < marathons else {}
-            for figure, value in figures.items():
-                samples[program.name, figure].append(value)
-    for program in (WORKTOP, NANOBOT):
+            keep(program, figures)
+        for run in (runs.hello, runs.marathon) if repeat < marathons else (runs.hello,):
+            for program in PROGRAMS:
+                keep(program, await run(program))
+    for program in PROGRAMS:
         samples[program.name, "script"] = [median(samples[program.name, "script"]) - median(bare)]
     print(f"| Measure | Worktop | {NANOBOT.name} | Ratio | Aim, at most | Met |")
     print("|---|--:|--:|--:|--:|---|")
     for row in (row for row in ROWS if samples[WORKTOP.name, row.figure]):
-        print(line(row, *(median(samples[each.name, row.figure]) for each in (WORKTOP, NANOBOT))))
+        print(line(row, *(median(samples[each.name, row.figure]) for each in PROGRAMS)))
     print(f"\nThe script alone took {median(bare):.1f} ms, which its step's overhead leaves out.")
     chart.write_text(draw(sizes))
     print(f"The chart is in {chart}", file=sys.stderr)

@@ -14,7 +14,7 @@ rules.PARAMETERS.add("temperature")
 
 ANSWER = "All done."
 _SUMMARY_PROMPT = "replacement checkpoint"
-# Long and short words mixed, for the 4.5 characters a token that English prose has in tiktoken.
+# Short words among the long, as in prose, since nanobot compacts by its own count of tokens.
 _WORDS = (
     "the of and to in is it on a as at by we or for was not but river stone cloud table window "
     "paper forest market bridge letter field road lamp boat hill"

@@ -95,7 +95,8 @@ async def test_a_task_asks_after_four_hours_alone(on_telegram, monkeypatch):
     turns, hours = [*writes(6), say("Finished.")], itertools.count(1.1, 1.1)
 
     def slow(request):
-        monkeypatch.setattr(time, "time", lambda ahead=next(hours): clock() + ahead * 3600)
+        ahead = next(hours) * 3600
+        monkeypatch.setattr(time, "time", lambda: clock() + ahead)
         return turns.pop(0)
 
     model.script = slow

@@ -3,22 +3,21 @@
 import base64
 import io
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import PIL.Image
 
+from bot.config import Settings
+from bot.startup import build_agent
 from core import loop
-from core.agent import Agent, Caps
+from core.agent import Caps
 from core.hearing import Words, compose, hear
 from core.model import wire
 from core.model.client import Response
-from core.network.policy import Policy
-from core.network.proxy import Egress
 from core.sandbox.run import Ran
 from core.task import Task
 from core.workspace import Workspace
 from memory.events import Asked, Image, Usage
-from memory.installation import Installation
 from memory.scope import Scope
 from tests.emulators.anthropic import call
 from tests.emulators.anthropic.prompt import last_digest, running_tokens, signed
@@ -50,14 +49,9 @@ class Desk:
         self.watch = lambda request: None
         self.workspace = Workspace(folder / "terminal", {})
         self.store = self.workspace.store
-        self.agent = Agent(
-            model=self,
-            sandbox=self,
-            browser=None,
-            egress=Egress(Policy((), ("localhost",))),
-            installation=Installation(folder / "installation.db"),
-            context_tokens=budget,
-            caps=Caps(1e6, 1e6, 1e6),
+        settings = Settings(home=folder, context_tokens=budget, only_hosts="localhost")
+        self.agent = replace(
+            build_agent(settings), model=self, sandbox=self, caps=Caps(1e6, 1e6, 1e6)
         )
         for db in (self.store.db, self.agent.installation.db):
             db.execute("PRAGMA synchronous = OFF")
