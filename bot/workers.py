@@ -9,19 +9,21 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from bot.commands.command import Replay
-from bot.commands.sops.layout import line
 from bot.inbound.letters import seal, unseal
 from bot.inbound.unpacking import unpack
 from bot.lanes import STORAGE_ERRORS, Lanes
+from bot.layout import line
 from bot.messages import Address, File, Message
 from bot.outbound import notices
 from bot.outbound.enclosures import enclose
 from bot.outbound.progress import Progress
 from bot.workspaces import TERMINAL
 from core import acting, loop
-from core.hearing import compose, dictate, hear
+from core.assigning import dictate
+from core.hearing import compose, hear
 from core.learning.occasions import conclude
 from core.money import DAY
+from core.moves import latest_reply
 from core.task import Task, TaskEndedError
 from core.workspace import Workspace
 from memory.codec import decode
@@ -167,7 +169,7 @@ class Workers:
         else:
             store.tasks.update(task.id, status=outcome.ending)
             conclude(task)
-            post(text)
+            post(service.scheduler.ended(task, outcome, text) if task.row.job else text)
             service.learners.wake(task.workspace, task.session.id)
         self._sign_off(task)
         # What was said too late for this task is routed again, most likely as the next request.
@@ -203,6 +205,7 @@ def _shown(task: Task) -> str:
     """The outcome's text as Markdown. A script's output is not that, so it goes in a code block."""
     outcome = task.events[-1]
     assert isinstance(outcome, Ended | Asked)
-    if task.row.replay and isinstance(outcome, Ended) and outcome.ending != "stopped":
+    reply, _ = latest_reply(task.events)
+    if reply and not reply.model and isinstance(outcome, Ended) and outcome.ending != "stopped":
         return notices.replay_output(outcome)
     return outcome.text

@@ -16,7 +16,7 @@ def assign(task: Task, preface: str, text: str, *, quoted: str = "", zone: str =
     if quoted:
         lines = (f"> {line}" for line in quoted.splitlines())
         parts.append("\n".join([VOICE + note("quoted"), *lines]))
-    words = Words(role="request", person=task.attendant, typed="", zone=zone)
+    words = Words(role="request", person=task.row.requester, typed="", zone=zone)
     hear(task, words, Said("request", task.row.requester, "", task.mask("\n\n".join(parts))))
 
 

@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 import zoneinfo
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
@@ -20,7 +20,7 @@ from core.prompts import note
 from core.sandbox import reach
 from core.task import Task
 from memory.codec import storable
-from memory.events import Asked, Ended, Event, Finished, Framed, Image, Noted, Replied, Role, Said
+from memory.events import Asked, Ended, Event, Finished, Framed, Image, Noted, Role, Said
 from memory.knowledge.pointers import pointers
 
 LONGEST_MESSAGE = 8000
@@ -85,20 +85,11 @@ def hear(task: Task, words: Words, said: Said) -> None:
     with task.store.db.transaction():
         if said.role == "request":
             _begin(task, words, said)
-        elif not isinstance(waiting, Asked):
-            task.record(_prefaced(said, "steering"))
-        elif said.role == "steering":
-            # It was written before the question could be read, so it answers nothing.
+        elif said.role == "steering" or not isinstance(waiting, Asked):
+            # It overtakes the calls that are left, and answers no question that it could not read.
             task.record(*closing(task.events, note("not asked")), _prefaced(said, "steering"))
         else:
             task.record(*_answer(task, waiting, words, said))
-
-
-def dictate(task: Task, sop: str, args: Sequence[str]) -> None:
-    """Have the task replay an SOP's script, as if the model had asked for it."""
-    given = {"sop": sop, "args": list(args)}
-    call = {"type": "tool_use", "id": f"replay_{task.id}", "name": "code_run", "input": given}
-    task.record(Replied((call,), "tool_use"))
 
 
 def _begin(task: Task, words: Words, said: Said) -> None:
@@ -112,10 +103,12 @@ def _begin(task: Task, words: Words, said: Said) -> None:
     reframed = not task.view or store.sessions.get(task.session.id).stale
     now = datetime.now().astimezone(_zone(words.zone))
     lines = [note("new task", task=task.id, now=f"{now:%A %Y-%m-%d %H:%M %Z}", cwd=task.place.work)]
-    if secrets := task.workspace.vault.of_scope(task.scope.name):
+    if task.row.origin != "exploration" and (
+        secrets := task.workspace.vault.of_scope(task.scope.name)
+    ):
         lines.append(note("secrets", names=", ".join(secrets)))
     lines += [] if reframed else [index.news(known)]
-    lines += map(pointer, pointers(store.db, task.scope, words.person, said.typed or said.shown))
+    lines += map(pointer, pointers(store.db, task.scope, task.attendant, said.typed or said.shown))
     news = () if reframed else tuple(entry for entry in index.entries if entry not in known)
     task.record(said, Noted("\n".join(filter(None, lines)), news))
 

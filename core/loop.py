@@ -19,8 +19,9 @@ async def run(task: Task, listen: Listen) -> Ended | Asked:
             case Consult():
                 if not await listen():
                     await consult(task)
-            case Run(call):
-                await run_step(task, call)
+            case Run(call, after_step):
+                if not (after_step and await listen()):
+                    await run_step(task, call)
             case Record(event):
                 task.record(event)
             case Finish(ended):

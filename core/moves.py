@@ -33,6 +33,8 @@ class Consult:
 @dataclass(frozen=True)
 class Run:
     call: Call
+    after_step: bool
+    """Another call of the same reply has just finished, so people may have spoken meanwhile."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ def next_move(events: Sequence[Event]) -> Move:
             return Record(Finished(step, call.id, False, note("outcome unknown")))
     reply, since = latest_reply(events)
     if waiting := open_calls(events):
-        return Run(waiting[0])
+        return Run(waiting[0], isinstance(events[-1], Finished))
     if reply is None or any(isinstance(event, Noted) for event in since):
         return Consult()
     if not reply.model:

@@ -32,6 +32,8 @@ class TaskRow:
     origin: Origin
     """What set it going. A subagent has its parent's."""
     job: int | None
+    pinned: int | None
+    """The revision of an SOP that its job was confirmed with."""
     parent: int | None
     status: Status
     progress: str
@@ -67,6 +69,7 @@ class Tasks:
         replay: str = "",
         origin: Origin = "chat",
         job: int | None = None,
+        pinned: int | None = None,
         parent: int | None = None,
     ) -> TaskRow:
         task = self._db.insert(
@@ -80,6 +83,7 @@ class Tasks:
             replay=replay,
             origin=origin,
             job=job,
+            pinned=pinned,
             parent=parent,
             created=time.time(),
         )

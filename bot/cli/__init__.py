@@ -10,7 +10,7 @@ import click
 _COMMANDS = {
     "run": "bot.cli.run",
     "chat": "bot.cli.chat",
-    "ask": "bot.cli.chat",
+    "ask": "bot.cli.ask",
     "sops": "bot.cli.sops",
     "memory": "bot.cli.memory",
     "secrets": "bot.cli.secrets",

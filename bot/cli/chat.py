@@ -11,15 +11,12 @@ from pathlib import Path
 import click
 
 from bot.adapters.terminal import aside, keyboard, show, with_choices
-from bot.cli.ask import ask, replay
 from bot.cli.context import scope_option, workspace_option
 from bot.cli.desk import Desk, open_desk, run_to_end, session_option, show_files
 from bot.commands import parse_command
 from bot.config import Settings, load_settings
 from bot.messages import Button
 from core.task import Task
-
-__all__ = ["ask", "chat", "replay"]
 
 _PASTE = 0.05
 """Lines that come this close together at a terminal were pasted, and make one message."""
@@ -45,6 +42,7 @@ async def _chat(settings: Settings, workspace: str, scope: str, session: str | N
 
     async with open_desk(settings, workspace, scope, session, reply) as desk:
         aside("Type a task. /attach PATH adds a file, /help lists commands, and Ctrl-D leaves.")
+        desk.service.scheduler.note(desk.workspace)
         live, attached = sys.stdin.isatty() and sys.stdout.isatty(), list[Path]()
         turn = asyncio.create_task(_finish_turn(desk, desk.latest_task(), live))
         lines = keyboard.typed(lambda: not turn.done(), desk.stop) if live else keyboard.piped()

@@ -10,8 +10,8 @@ from bot.cli import shell
 from bot.commands.command import CommandError
 from bot.commands.memory import FORMS, changing, recalling
 from bot.commands.memory.transcripts import import_transcript
-from bot.commands.sops.layout import as_json, bare, count
 from bot.config import load_settings
+from bot.layout import as_json, bare, count
 from bot.workspaces import Workspaces
 from memory import forgetting
 

@@ -10,7 +10,7 @@ import click
 from bot.cli.context import local_caller
 from bot.commands.command import Caller, CommandError, Replay, Reply
 from bot.commands.sops.forms import Forms
-from bot.commands.sops.layout import SHELL, Shown, as_json, bare
+from bot.layout import SHELL, Shown, as_json, bare
 from bot.workspaces import TERMINAL
 from memory.scope import SHARED
 

@@ -31,7 +31,7 @@ def run(name: str, args: tuple[str, ...], files: tuple[Path, ...]) -> None:
     """Run its script, with no model. All that follows -- goes to the script."""
     caller = shell.caller()
     wanted = running.replay_of(caller, name, args)
-    from bot.cli.chat import replay
+    from bot.cli.ask import replay
 
     code = replay(caller.workspace.name, caller.scope.name, wanted, files)
     for path in (Path(arg) for arg in args if code and os.path.isfile(arg)):

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from bot.access import EVERY_MEMBER, team_of
 from bot.commands.command import Caller, CommandError, Reply
 from bot.config import person_id, team_id
-from bot.outbound.notices import counted, price
+from bot.layout import count
+from bot.outbound.notices import price
 from core.money import dollars
 from memory.calls import Totals
 from memory.installation import EVERYONE
@@ -35,7 +36,7 @@ def usage(service: "Service", caller: Caller, words: str) -> Reply:
     lines = [
         _line("Today", store.calls.since(today.timestamp(), whose)),
         _line("This month", store.calls.since(month.timestamp(), whose)),
-        f"SOPs saved {counted(saved.calls, 'call')}, {saved.tokens:,} tokens and "
+        f"SOPs saved {count(saved.calls, 'call')}, {saved.tokens:,} tokens and "
         f"{dollars(saved.cost)} this month, against their first runs.",
         f"Your cap: {dollars(spent)} of {dollars(caps.user_day)} today, and "
         f"{dollars(caps.task)} a task.",
@@ -128,7 +129,7 @@ def _line(label: str, totals: Totals) -> str:
     hits = totals.usage.cache_read / (totals.usage.prompt or 1)
     cost = "no known price" if totals.unpriced and not totals.cost else price(totals)
     return (
-        f"{label}: {cost}, {counted(totals.calls, 'call')}, {totals.tokens:,} tokens, "
+        f"{label}: {cost}, {count(totals.calls, 'call')}, {totals.tokens:,} tokens, "
         f"cache hit rate {hits:.0%}."
     )
 

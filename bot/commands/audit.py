@@ -4,7 +4,7 @@ import time
 from typing import TYPE_CHECKING
 
 from bot.commands.command import Caller, CommandError, Reply
-from bot.commands.sops.layout import block
+from bot.layout import block
 from memory.installation import Deed
 
 if TYPE_CHECKING:

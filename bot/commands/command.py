@@ -45,5 +45,3 @@ class Replay:
 
     name: str
     args: tuple[str, ...]
-    revision: int = 0
-    """The version that a job has pinned. Otherwise, the current one runs."""

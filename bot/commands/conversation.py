@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from bot.commands import MENU
 from bot.commands.command import Caller, CommandError, Reply
-from bot.commands.sops.layout import count, line, paragraphs
+from bot.layout import count, line, paragraphs
 from bot.messages import Address, Incoming
 from bot.outbound import notices
 from core.context.clipping import one_line

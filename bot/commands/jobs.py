@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from bot.commands.command import Caller, CommandError, Reply
-from bot.commands.sops.layout import line
 from bot.jobs import times
 from bot.jobs.wording import describe
+from bot.layout import line
 from memory.jobs import Job
 
 if TYPE_CHECKING:

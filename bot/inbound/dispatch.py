@@ -129,6 +129,9 @@ class Dispatcher:
                 message = _with_reports(workspace, _as_message(incoming))
                 task = self._open_task(workspace, message, scene.session)
                 self._give(workspace, letter, task, "request", message)
+                ahead = {row.requester for row in scene.tasks if row.status != "parked"}
+                if ahead - {message.sender.id}:
+                    self._tell(workspace, message, "Queued. I start on this after the task ahead.")
 
     def _open_task(
         self,

@@ -80,6 +80,9 @@ def route(incoming: Incoming, scene: Scene) -> Route:
         return _steering(message, scene) or Tell(done)
     if message.unreadable:
         return Tell(message.unreadable) if _for_the_agent(message, scene) else None
+    bare = not (message.text.strip() or message.quotes or message.attachments)
+    if bare and message.id == message.address.thread:
+        return Tell("I am here. Tell me what to do, or send !help.")
     if question := _answered(message, scene):
         # Words that arrived before a question was asked cannot be its answer.
         early = scene.received < question.asked

@@ -9,11 +9,10 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from bot.commands.command import Replay
-from bot.commands.sops.layout import block, line
 from bot.jobs.times import local, next_due
 from bot.jobs.wording import purpose
 from bot.lanes import Lanes
+from bot.layout import block, line
 from bot.messages import Address, Button, Person
 from core.assigning import assign, dictate
 from core.context.clipping import clip
@@ -26,6 +25,9 @@ from core.workspace import Workspace
 from memory.codec import decode, encode
 from memory.events import Ended
 from memory.jobs import Job
+from memory.knowledge.procedure import Listing
+from memory.scope import Scope
+from memory.store import Store
 from memory.tasks import TaskRow
 
 if TYPE_CHECKING:
@@ -134,8 +136,8 @@ class Scheduler:
                 self._pause(workspace, job, "its questions went unanswered")
                 return
         session = store.sessions.open_beside(store.sessions.get(maker.session), maker.requester)
-        replay = self._replay(workspace, job) if work.kind == "sop" else None
-        if work.kind == "sop" and replay is None:
+        pinned = _pinned(store, session.scope, job) if work.kind == "sop" else None
+        if work.kind == "sop" and pinned is None:
             self._pause(workspace, job, f"the script of {work.text} is gone or switched off")
             return
         row = store.tasks.add(
@@ -144,32 +146,17 @@ class Scheduler:
             maker.requester_name,
             title=f"Job {job.id}",
             address=encode(_address(maker)),
-            replay=encode(replay) if replay else "",
+            pinned=pinned.revision if pinned else None,
             origin="job",
             job=job.id,
         )
         task = Task(service.agent, workspace, row)
         preface = sections("unattended")["watch" if quoted else "job"].format(job=job.id)
-        words = purpose(job) if replay else text
+        words = purpose(job) if pinned else text
         assign(task, preface, words, quoted=quoted, zone=job.timing.zone)
-        if replay:
-            dictate(task, replay.name, replay.args)
+        if pinned:
+            dictate(task, pinned.name, work.args)
         service.workers.wake(workspace, session.id)
-
-    def _replay(self, workspace: Workspace, job: Job) -> Replay | None:
-        """The confirmed version, or a later one that a run of this very job repaired."""
-        store = workspace.store
-        scope = store.sessions.get(store.tasks.get(job.task).session).scope
-        confirmed = store.sops.listings(scope, "", [job.work.revision])
-        if not confirmed or confirmed[0].disabled:
-            return None
-        repairs = [
-            version
-            for version in store.sops.versions(scope, "", confirmed[0].name)
-            if (task := version.evidence.task) and store.tasks.get(task).job == job.id
-        ]
-        pinned = [*confirmed, *repairs][-1]
-        return Replay(pinned.name, job.work.args, pinned.revision)
 
     async def _watch(self, workspace: Workspace, number: int) -> None:
         store = workspace.store
@@ -222,6 +209,19 @@ class Scheduler:
         address = _address(maker)
         workspace.store.jobs.add_report(job.id, address.conversation, maker.requester, text)
         self._service.delivery.post(workspace, address, text, buttons=buttons)
+
+
+def _pinned(store: Store, scope: Scope, job: Job) -> Listing | None:
+    """The confirmed version, or a later one that a run of this very job repaired."""
+    confirmed = store.sops.listings(scope, "", [job.work.revision])
+    if not confirmed or confirmed[0].disabled:
+        return None
+    repairs = [
+        version
+        for version in store.sops.versions(scope, "", confirmed[0].name)
+        if (task := version.evidence.task) and store.tasks.get(task).job == job.id
+    ]
+    return [*confirmed, *repairs][-1]
 
 
 def _address(maker: TaskRow) -> Address:

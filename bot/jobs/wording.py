@@ -2,8 +2,8 @@
 
 import shlex
 
-from bot.commands.sops.layout import block, line
 from bot.jobs.times import local, rhythm
+from bot.layout import block, line
 from bot.messages import Button
 from core.context.clipping import one_line
 from memory.jobs import Job
@@ -29,7 +29,7 @@ def proposal(job: Job) -> tuple[str, list[Button]]:
     work, parts = job.work, [line(describe(job))]
     if work.script:
         parts.append(block(work.script, work.type))
-    if work.args and work.kind == "watch" or len(shlex.join(work.args)) > 100:
+    if (work.args and work.kind == "watch") or len(shlex.join(work.args)) > 100:
         parts.append(f"Arguments:\n{block(shlex.join(work.args))}")
     if work.text and (work.kind == "watch" or len(work.text) > 200):
         parts.append(

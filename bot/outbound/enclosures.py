@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
-from bot.commands.sops.layout import line
+from bot.layout import line
 from bot.messages import File
 from core.files.images import is_picture
 from core.masking import Masker

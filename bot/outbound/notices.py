@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from bot.commands.sops.layout import count, line
+from bot.layout import count, line
 from bot.messages import Button
 from core.context.clipping import fenced, one_line
 from core.learning.saving import Learned
@@ -16,8 +16,7 @@ from memory.events import Ended
 from memory.knowledge.procedure import Listing
 from memory.questions import Question
 
-counted = count
-
+_REPLAY_FAILED = "The replay failed, perhaps with some of its work done. Ask me to repair it."
 _LABEL = 30
 _STATES = {"done": "Done", "parked": "Waiting for an answer", "stopped": "Stopped"}
 
@@ -64,7 +63,7 @@ def last_line(task: Task) -> str:
 def replay_output(ended: Ended) -> str:
     """A script's output as it was printed, and its files as links, so that they are sent too."""
     if ended.ending != "done":
-        return f"The replay failed. Ask me to repair it.\n\n{fenced(ended.text)}"
+        return f"{_REPLAY_FAILED}\n\n{fenced(ended.text)}"
     links = ", ".join(f"[{line(name)}]({quote(name)})" for name in ended.files[:10])
     return f"{fenced(ended.text)}\n\n{links}".strip()
 
@@ -89,7 +88,7 @@ def lesson(learned: Learned) -> list[tuple[str, list[Button]]]:
     items += [f"{'the rule ' * f.rule}“{line(f.text, 120)}”" for f in taught.facts]
     if items:
         more = f", and {len(items) - 4} more in /memory" if len(items) > 4 else ""
-        text = f"Learned {', '.join(items[:4])}{more}."
+        text = f"Learned {', '.join(items[:4])}{more}.".replace(".”.", ".”")
         buttons = [Button("Undo", f"/memory undo {taught.id}")]
         if any(sop.on_trial for sop in taught.sops):
             text += " It drew on the web, so it serves only you until you press Keep."
@@ -101,7 +100,7 @@ def lesson(learned: Learned) -> list[tuple[str, list[Button]]]:
     for rule, full in learned.no_room:
         text = f"There is no room for the rule “{line(rule)}”. Drop one, then tell me it again."
         drops = [
-            Button(one_line(f"Drop: {r.text}", 60), f"/memory forget {r.id}") for r in full.rules
+            Button(one_line(f"Drop: {r.text}", 60), f"/memory forget #{r.id}") for r in full.rules
         ]
         notices.append((text, drops))
     return notices

@@ -5,7 +5,7 @@ from collections import deque
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from bot.commands.sops.layout import line
+from bot.layout import line
 from bot.messages import STOP, Activity, Address, Button
 from bot.workspaces import TERMINAL
 from core.workspace import Workspace
@@ -51,7 +51,7 @@ class Progress:
 
     async def signal(self, activity: Activity) -> bool:
         service, address = self._service, self._address
-        if service.delivery.quiet_for(address):
+        if self._row.job or service.delivery.quiet_for(address):
             return False
         return await service.adapter(address).signal(service.latest(address), activity)
 
@@ -62,7 +62,8 @@ class Progress:
 
     async def _keep_showing(self) -> None:
         # A private answer to a slash command can be changed only a few times.
-        if self._address.via:
+        # A job posts only its report.
+        if self._address.via or self._row.job:
             return
         await _wait(self._news, _SILENCE)
         if self._signalled:

@@ -48,7 +48,9 @@ async def code_run(
     if timeout is not None and not 0 < timeout <= LONGEST_TIMEOUT:
         raise ToolError(f"timeout is in seconds, above 0 and at most {LONGEST_TIMEOUT}.")
     if sop:
-        return await _replay(context, find_sop(context.task, sop), args, timeout or _REPLAY_TIMEOUT)
+        return await _replay(
+            context, _version_to_run(context.task, sop), args, timeout or _REPLAY_TIMEOUT
+        )
     if has_mask(script + "".join(args)):
         raise ToolError(
             "[secret:NAME] is only a mask. Pass the name in `secrets`, and read the value from "
@@ -58,6 +60,14 @@ async def code_run(
     if pause := _pause_before(context, code):
         return pause
     return await run_script(context.task, code, timeout or DEFAULT_TIMEOUT, secrets)
+
+
+def _version_to_run(task: Task, name: str) -> Sop:
+    """The current one, unless the task's job has pinned another."""
+    pinned = task.store.sops.listings(task.scope, "", [task.row.pinned]) if task.row.pinned else []
+    if pinned and pinned[0].name == name:
+        return task.store.sops.load(pinned[0])
+    return find_sop(task, name)
 
 
 async def _replay(

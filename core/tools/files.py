@@ -1,9 +1,11 @@
 """The three file tools."""
 
+import asyncio
 from typing import Literal
 
 from core.files import editing, reading
 from core.masking import has_mask
+from core.sandbox import reach
 from core.steps import memory_path
 from core.tools.shelves import read_shelf
 from core.tools.tool import Context, Result, ToolError
@@ -21,6 +23,7 @@ async def file_read(
         return Result(found.text, images=(found.image,) if found.image else ())
 
     if (parts := memory_path(path)) is None:
+        await asyncio.to_thread(reach.make_folder, task.place)
         return await context.paged(read_file)
     shelf = await read_shelf(task, parts, keyword.strip())
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from bot.adapters import Intake, PlatformError, Received
-from bot.commands.sops.layout import line
+from bot.layout import line
 from bot.messages import STOP, Activity, Address, Attachment, Button, File
 from bot.workspaces import TERMINAL
 

@@ -6,7 +6,7 @@ from bot.commands.command import Caller, CommandError, Reply
 from bot.commands.memory.recalling import row
 from bot.commands.sops import showing
 from bot.commands.sops.forms import require_teacher
-from bot.commands.sops.layout import Shown, line, number, paragraphs
+from bot.layout import Shown, line, number, paragraphs
 from memory import forgetting
 from memory.knowledge.lessons import Lesson
 

@@ -7,7 +7,7 @@ from bot.commands.command import Caller
 from bot.commands.sops import showing
 from bot.commands.sops.finding import matching
 from bot.commands.sops.forms import NotFoundError
-from bot.commands.sops.layout import (
+from bot.layout import (
     SHELL,
     Shown,
     as_json,

@@ -2,7 +2,7 @@
 
 from bot.commands.command import Caller
 from bot.commands.sops.forms import NotFoundError
-from bot.commands.sops.layout import line, number
+from bot.layout import line, number
 from bot.workspaces import TERMINAL
 from memory.knowledge.procedure import Listing, Sop, slug
 

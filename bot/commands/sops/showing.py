@@ -7,7 +7,7 @@ from hashlib import sha256
 
 from bot.commands.command import Caller, CommandError, Reply
 from bot.commands.sops.finding import find, matching, visible
-from bot.commands.sops.layout import SHELL, Shown, block, count, line, paged, paragraphs
+from bot.layout import SHELL, Shown, block, count, line, paged, paragraphs
 from bot.messages import Button, File
 from memory.codec import storable
 from memory.knowledge.procedure import Author, Listing, Procedure, Sop

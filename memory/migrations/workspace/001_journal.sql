@@ -25,6 +25,7 @@ CREATE TABLE tasks (
     replay TEXT NOT NULL,
     origin TEXT NOT NULL DEFAULT 'chat',
     job INTEGER,
+    pinned INTEGER,
     parent INTEGER REFERENCES tasks,
     status TEXT NOT NULL DEFAULT 'queued',
     progress TEXT NOT NULL DEFAULT '',
