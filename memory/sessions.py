@@ -54,6 +54,34 @@ class Sessions:
     def mark_stale(self, session: int, stale: bool = True) -> None:
         self._db.update("sessions", session, stale=stale)
 
+    def idle(self, scope: str, folder: str, since: float) -> bool:
+        """Whether this is a session's folder that nothing has used since then, or is going to."""
+        sql = """
+            SELECT NOT max(sessions.created > :since OR EXISTS (
+                SELECT 1 FROM tasks WHERE session = sessions.id AND (
+                    status IN ('queued', 'running', 'parked') OR lessons_left OR created > :since
+                    OR id IN (SELECT task FROM jobs)
+                    OR (SELECT time FROM events WHERE task = tasks.id ORDER BY id DESC) > :since)))
+            FROM sessions
+            WHERE scope = :scope AND coalesce(nullif(folder, ''), CAST(id AS TEXT)) = :folder"""
+        return bool(self._db.value(sql, {"scope": scope, "folder": folder, "since": since}))
+
+    def trim_mail(self, before: float) -> int:
+        """Delete a batch of old, finished letters and parcels, and tell how many."""
+        # A conversation's last letter is why the bot follows it, and a reply finds an open
+        # question through its parcel.
+        letters = """
+            DELETE FROM inbox WHERE id IN (
+                SELECT id FROM inbox old WHERE payload IS NULL AND received < ? AND EXISTS (
+                    SELECT 1 FROM inbox WHERE conversation = old.conversation AND id > old.id)
+                LIMIT 500)"""
+        parcels = """
+            DELETE FROM outbox WHERE id IN (
+                SELECT id FROM outbox WHERE payload IS NULL AND created < ? AND NOT EXISTS (
+                    SELECT 1 FROM questions WHERE id = outbox.question AND NOT closed)
+                LIMIT 500)"""
+        return sum(self._db.execute(sql, [before]).rowcount for sql in (letters, parcels))
+
     def _add(self, conversation: str, scope: Scope, opener: str, **columns: object) -> Session:
         columns |= {"scope": scope.name, "reads_shared": scope.reads_shared, "created": time.time()}
         return self.get(

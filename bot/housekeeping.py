@@ -1,0 +1,63 @@
+"""Once a day: remove the working folders of long-idle sessions, and old rows of finished mail."""
+
+import asyncio
+import logging
+import os
+import subprocess
+import time
+import uuid
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from core.workspace import Workspace
+
+if TYPE_CHECKING:
+    from bot.service import Service
+
+log = logging.getLogger(__name__)
+
+DAY = 24 * 3600
+LEAST_MAIL_DAYS = 7
+"""A finished letter is what tells a redelivery from news, and platforms redeliver for a day."""
+_AFTER_START = 300
+
+
+async def keep_house(service: "Service") -> None:
+    await asyncio.sleep(_AFTER_START)
+    while days := service.settings.keep_days:
+        for name in await asyncio.to_thread(service.workspaces.names):
+            try:
+                await tidy(service.workspaces.named(name), days, time.time())
+            except Exception as error:
+                log.warning("%s was not tidied, and is tried again tomorrow: %s", name, error)
+        await asyncio.sleep(DAY)
+
+
+async def tidy(workspace: Workspace, days: int, now: float) -> None:
+    sessions, since = workspace.store.sessions, now - days * DAY
+    while sessions.trim_mail(min(since, now - LEAST_MAIL_DAYS * DAY)):
+        await asyncio.sleep(0)
+    for scope in await asyncio.to_thread(list, workspace.folder.glob("scopes/*")):
+        trash = scope / "trash"
+        # A script may have put a link, or anything else, in the place of work/.
+        with suppress(OSError), ExitStack() as opened:
+            work = os.open(scope / "home/work", os.O_DIRECTORY | os.O_NOFOLLOW)
+            opened.callback(os.close, work)
+            for name in filter(str.isdigit, await asyncio.to_thread(os.listdir, work)):
+                with suppress(OSError):
+                    untouched = os.lstat(name, dir_fd=work).st_mtime < since
+                    if untouched and sessions.idle(unquote(scope.name), name, since):
+                        # With no await since the check, no task can have begun in it.
+                        trash.mkdir(exist_ok=True)
+                        os.rename(name, trash / uuid.uuid4().hex, src_dir_fd=work)
+                await asyncio.sleep(0)
+        if trash.exists():
+            await asyncio.to_thread(_remove, trash)
+
+
+def _remove(trash: Path) -> None:
+    """Neither program follows a link. Unlike shutil, they manage any depth and any permissions."""
+    subprocess.run(["chmod", "-R", "u+rwX", "--", trash], capture_output=True, check=False)
+    subprocess.run(["rm", "-rf", "--", trash], capture_output=True, check=True)
