@@ -45,7 +45,7 @@ async def tidy(workspace: Workspace, days: int, now: float) -> None:
         with suppress(OSError), ExitStack() as opened:
             work = os.open(scope / "home/work", os.O_DIRECTORY | os.O_NOFOLLOW)
             opened.callback(os.close, work)
-            for name in filter(str.isdigit, await asyncio.to_thread(os.listdir, work)):
+            for name in await asyncio.to_thread(_numbered, work):
                 with suppress(OSError):
                     untouched = os.lstat(name, dir_fd=work).st_mtime < since
                     if untouched and sessions.idle(unquote(scope.name), name, since):
@@ -55,6 +55,10 @@ async def tidy(workspace: Workspace, days: int, now: float) -> None:
                 await asyncio.sleep(0)
         if trash.exists():
             await asyncio.to_thread(_remove, trash)
+
+
+def _numbered(folder: int) -> list[str]:
+    return [name for name in os.listdir(folder) if name.isdigit()]
 
 
 def _remove(trash: Path) -> None:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from core.fairness import WORKTOP, Asker, Pool
 from core.model import sdk, wire
 from core.model.failures import (
     Failure,
@@ -72,7 +73,7 @@ class Model:
         self._fallback = fallback
         self._backoff = backoff
         self._silence = silence
-        self._slots = asyncio.Semaphore(most_at_once)
+        self._pool = Pool(most_at_once)
         self._output_limits: dict[str, int] = {}
         self._connecting: asyncio.Task[AsyncAnthropic | Failure] | None = None
 
@@ -84,6 +85,7 @@ class Model:
         self,
         request: Request,
         *,
+        asker: Asker = WORKTOP,
         name: str | None = None,
         max_tokens: int = 16_000,
         cache: bool = True,
@@ -97,7 +99,8 @@ class Model:
         tell = on_wait or (lambda line: None)
         failed, deadline = 0, math.inf
         while True:
-            outcome = await self._fitted(client, prompt, names[0], max_tokens)
+            async with self._pool.place(asker):
+                outcome = await self._fitted(client, prompt, names[0], max_tokens)
             if isinstance(outcome, Response):
                 return outcome
             failure = explain(outcome, names[0], self._key)
@@ -163,17 +166,16 @@ class Model:
 
         # Ready bytes spare the SDK its walk through the request, and raw events its typed models.
         content = wire.encode({"model": name, "max_tokens": max_tokens, "stream": True, **prompt})
-        async with self._slots:
-            try:
-                reply = await client.post(
-                    "/v1/messages", cast_to=httpx2.Response, content=content, stream=True
-                )
-                async with contextlib.aclosing(reply):
-                    return await _read(reply, name, prompt["messages"])
-            except APIStatusError as error:
-                return read_error(error.body, error.status_code, _retry_after(error.response))
-            except (APIConnectionError, httpx2.HTTPError) as error:
-                return Setback(0, str(error.__cause__ or error))
+        try:
+            reply = await client.post(
+                "/v1/messages", cast_to=httpx2.Response, content=content, stream=True
+            )
+            async with contextlib.aclosing(reply):
+                return await _read(reply, name, prompt["messages"])
+        except APIStatusError as error:
+            return read_error(error.body, error.status_code, _retry_after(error.response))
+        except (APIConnectionError, httpx2.HTTPError) as error:
+            return Setback(0, str(error.__cause__ or error))
 
 
 async def _read(reply: "httpx2.Response", name: str, history: list[Block]) -> Response | Setback:

@@ -42,14 +42,14 @@ class Output:
         return (self._kept + gap.encode() + self._tail).decode(errors="replace")
 
 
-def rlimits(memory_mb: int, confined: bool) -> dict[int, int]:
+def rlimits(memory_mb: int, confined: bool, disk_full: bool = False) -> dict[int, int]:
     processes = MOST_PROCESSES
     if not confined or tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (5, 14):
         # Here the kernel counts all the user's threads, and not only those of the run.
         processes += int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
     return {
         resource.RLIMIT_CORE: 0,
-        resource.RLIMIT_FSIZE: LARGEST_FILE_GB << 30,
+        resource.RLIMIT_FSIZE: 0 if disk_full else LARGEST_FILE_GB << 30,
         resource.RLIMIT_NPROC: processes,
         # Not RLIMIT_AS: Java and Node reserve far more addresses than they ever use.
         resource.RLIMIT_DATA: memory_mb << 20,

@@ -6,9 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from core.fairness import WORKTOP, Asker, Pool
 from core.sandbox import limits
 from core.sandbox.bubblewrap import SandboxUnavailableError
 from core.sandbox.channels import Command, Handler, answering, cancel, serve
+from core.sandbox.disk import Disk
 from core.sandbox.kit import Script
 from core.sandbox.place import Mount, Place
 from core.sandbox.process import Process, started
@@ -32,10 +34,15 @@ class Ran:
 
 class Sandbox:
     def __init__(
-        self, *, most_at_once: int = 16, memory_mb: int = 4096, longest_wait: float = 3600
+        self,
+        *,
+        most_at_once: int = 16,
+        memory_mb: int = 4096,
+        disk_mb: int = 5000,
+        longest_wait: float = 3600,
     ) -> None:
         """`longest_wait` is how many seconds of waiting for `agent` a run gets past its timeout."""
-        self._pool = asyncio.Semaphore(most_at_once)
+        self._pool, self.disk = Pool(most_at_once), Disk(disk_mb)
         self._memory_mb, self._longest_wait = memory_mb, longest_wait
 
     async def check(self) -> str | None:
@@ -55,6 +62,7 @@ class Sandbox:
         script: Script,
         *,
         timeout: float,
+        asker: Asker = WORKTOP,
         env: Mapping[str, str] = {},
         proxy: Handler | None = None,
         agent: Command | None = None,
@@ -64,17 +72,18 @@ class Sandbox:
 
         `proxy` is the only way to the network, and `agent` serves the program of that name.
         `mounts` are read-only; a place that is not confined has none, and sees the host's paths.
+        In a scope that is over its disk limit, a script can read and delete, but not write.
         """
-        turn = Turn(self._pool, timeout)
+        turn, excess = Turn(self._pool, asker, timeout), await self.disk.excess(place)
         handlers = [h for h in (proxy, agent and answering(agent, turn, place.owner)) if h]
         clock = asyncio.create_task(turn.keep())
         tasks: list[asyncio.Task[str]] = [clock]
         try:
             await turn.held.wait()
-            rlimits = limits.rlimits(self._memory_mb, place.confined)
+            rlimits = limits.rlimits(self._memory_mb, place.confined, bool(excess))
             settings = {"proxy": bool(proxy), "agent": bool(agent), "limits": rlimits}
             async with started(place, script, env, mounts, settings) as process:
-                jobs = [process.read(), self._watch(process, place, timeout)]
+                jobs = [process.read(), self._watch(process, place, timeout, excess)]
                 tasks += map(asyncio.create_task, (*jobs, *map(serve, process.listeners, handlers)))
                 try:
                     done, _ = await asyncio.wait(
@@ -87,12 +96,14 @@ class Sandbox:
             clock.cancel()
         output, code = process.output.text(), process.exit_code
         reasons = [task.result() for task in tasks if task in done and process.ended not in done]
+        if not reasons and (excess := await self.disk.excess(place)):
+            return Ran(f"{output.rstrip()}\n[{self.disk.full(place, excess)}]".lstrip(), code)
         return Ran(
             output, code, "".join(reasons[:1]) or limits.limit_met(code, output, self._memory_mb)
         )
 
-    async def _watch(self, process: Process, place: Place, timeout: float) -> str:
-        """Return when the run as a whole has taken too much memory, or waited too long."""
+    async def _watch(self, process: Process, place: Place, timeout: float, excess: float) -> str:
+        """Return when the run as a whole has taken too much memory or disk, or waited too long."""
         now = asyncio.get_running_loop().time
         ceiling = now() + timeout + self._longest_wait
         while now() < ceiling:
@@ -101,6 +112,9 @@ class Sandbox:
                 used = await asyncio.to_thread(limits.megabytes_used, process.proc)
                 if used > self._memory_mb:
                     return limits.out_of_memory(self._memory_mb)
+            # A megabyte's leeway, since even a run that only deletes may get a new working folder.
+            if (grown := await self.disk.excess(place)) > excess + 1:
+                return f"It was stopped. {self.disk.full(place, grown)}"
         return (
             f"It was stopped after waiting {self._longest_wait:g} s past its timeout for `agent`. "
             "Split the work over several runs."

@@ -4,10 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from core.fairness import Asker, Pool
+
 
 class Turn:
-    def __init__(self, pool: asyncio.Semaphore, seconds: float) -> None:
-        self._pool, self._seconds = pool, seconds
+    def __init__(self, pool: Pool, asker: Asker, seconds: float) -> None:
+        self._pool, self._asker, self._seconds = pool, asker, seconds
         self._commands = 0
         self._busy, self._idle = asyncio.Event(), asyncio.Event()
         self.held = asyncio.Event()
@@ -18,7 +20,7 @@ class Turn:
         left, now = self._seconds, asyncio.get_running_loop().time
         while True:
             await self._idle.wait()
-            async with self._pool:
+            async with self._pool.place(self._asker):
                 self.held.set()
                 deadline = now() + left
                 try:

@@ -7,6 +7,7 @@ from core.files import editing, reading
 from core.masking import has_mask
 from core.sandbox import reach
 from core.steps import memory_path
+from core.task import Task
 from core.tools.shelves import read_shelf
 from core.tools.tool import Context, Result, ToolError
 
@@ -42,13 +43,21 @@ async def file_write(
     mode: Literal["overwrite", "append", "prepend"] = "overwrite",
 ) -> Result:
     _check_writable(path, content)
+    await check_room(context.task)
     return Result(await editing.write(context.task.place, path, content, mode))
 
 
 async def file_patch(context: Context, path: str, old_content: str, new_content: str) -> Result:
     _check_writable(path, old_content + new_content)
     task = context.task
+    await check_room(task)
     return Result(await editing.patch(task.place, path, old_content, new_content, mask=task.mask))
+
+
+async def check_room(task: Task) -> None:
+    disk = task.agent.sandbox.disk
+    if excess := await disk.excess(task.place):
+        raise ToolError(f"Nothing was done. {disk.full(task.place, excess)}")
 
 
 def _check_writable(path: str, text: str) -> None:

@@ -1,6 +1,7 @@
 """The two browser tools."""
 
 from core.files import editing
+from core.tools.files import check_room
 from core.tools.tool import Context, Result
 
 
@@ -13,6 +14,7 @@ async def web_scan(
     tab: int | None = None,
 ) -> Result:
     task, address = context.task, url or None
+    await check_room(task)  # Any page may start a download.
 
     async def scan(limit: int) -> Result:
         nonlocal address
@@ -36,6 +38,7 @@ async def web_execute_js(
     context: Context, script: str, save_to_file: str = "", tab: int | None = None
 ) -> Result:
     task = context.task
+    await check_room(task)
     outcome = await task.agent.browser.execute(task.place, script, tab=tab)
     value = outcome.value
     if save_to_file:
