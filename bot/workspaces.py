@@ -2,9 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from weakref import WeakValueDictionary
+
+from cachetools import LRUCache
 
 from bot.messages import Address
 from core.workspace import DATABASE, Workspace, file_name
+from memory.database import MOST_OPEN
 
 TERMINAL = "terminal"
 LOBBY = "lobby"
@@ -20,12 +24,14 @@ def workspace_name(address: Address) -> str:
 class Workspaces:
     def __init__(self, home: Path, tokens: Mapping[str, str]) -> None:
         self._folder, self._tokens = home / "workspaces", tokens
-        self._loaded: dict[str, Workspace] = {}
+        # A workspace stays in memory while it has work, or is among the latest used.
+        self._loaded = WeakValueDictionary[str, Workspace]()
+        self._latest: LRUCache[str, Workspace] = LRUCache(MOST_OPEN)
 
     def named(self, name: str) -> Workspace:
-        if name not in self._loaded:
-            self._loaded[name] = Workspace(self._folder / name, self._tokens)
-        return self._loaded[name]
+        workspace = self._loaded.get(name) or Workspace(self._folder / name, self._tokens)
+        self._loaded[name] = self._latest[name] = workspace
+        return workspace
 
     def exists(self, name: str) -> bool:
         return (self._folder / name / DATABASE).exists()
@@ -35,8 +41,9 @@ class Workspaces:
 
     def mask(self, text: str) -> str:
         """Hide the secrets of every workspace in use, for the log."""
-        for workspace in list(self._loaded.values()):
-            text = workspace.vault.latest_mask(text)
+        for reference in self._loaded.valuerefs():  # A copy, since any thread may log.
+            if workspace := reference():
+                text = workspace.vault.latest_mask(text)
         return text
 
     def close(self) -> None:
