@@ -14,6 +14,7 @@ from cachetools import TTLCache
 from bot.access import Access
 from bot.adapters import Adapter
 from bot.config import Settings
+from bot.explorer import Explorer
 from bot.inbound.dispatch import Dispatcher
 from bot.inbound.letters import seal
 from bot.jobs.making import schedule, watch
@@ -41,10 +42,11 @@ class Service:
         self.access = Access(self.installation, settings.owners, settings.users)
         self.dispatcher, self.workers = Dispatcher(self), Workers(self)
         self.delivery, self.learners = Delivery(self), Learners(self)
-        self.scheduler = Scheduler(self)
+        self.scheduler, self.explorer = Scheduler(self), Explorer(self)
         agent.subcommands.update(schedule=partial(schedule, self), watch=partial(watch, self))
         self._lanes = (
             self.scheduler.lanes,
+            self.explorer.lanes,
             self.dispatcher.lanes,
             self.workers.lanes,
             self.learners.lanes,
@@ -153,6 +155,7 @@ class Service:
                     part.wake(workspace, row.session)
         if not only:
             self.scheduler.note(workspace)
+            self.explorer.resume(workspace)
 
     async def settled(self, *, learning: bool = True) -> None:
         """Wait until there is nothing left to do."""
@@ -165,6 +168,7 @@ class Service:
         """Let steps and messages that are under way finish, for up to `grace` seconds."""
         self.workers.draining = True
         self.scheduler.close()
+        self.explorer.close()
         with suppress(TimeoutError):
             async with asyncio.timeout(grace):
                 await self.settled()

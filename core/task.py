@@ -66,7 +66,8 @@ class Task:
         return self.row.requester if self.row.origin == "chat" else ""
 
     def index(self) -> Index:
-        return build_index(self.store.db, self.scope, self.row.requester, guides())
+        person, attended = self.row.requester, bool(self.attendant)
+        return build_index(self.store.db, self.scope, person, guides(), attended=attended)
 
     def grants(self) -> list[str]:
         """What people have consented to in this task."""

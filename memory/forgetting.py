@@ -17,6 +17,7 @@ _THEIRS = "(SELECT id FROM tasks WHERE requester = :person)"
 _SPOKE = "kind = 'Said' AND json_extract(data, '$.person') = :person"
 _SESSIONS = f"""(SELECT session FROM tasks WHERE requester = :person
     UNION SELECT session FROM events WHERE {_SPOKE})"""
+_EXPLORED = "DELETE FROM explorations WHERE task IN (SELECT id FROM tasks WHERE forgotten)"
 _ERASURE = (
     f"UPDATE sessions SET stale = TRUE WHERE id IN {_SESSIONS}",
     f"DELETE FROM events WHERE kind = 'Framed' AND session IN {_SESSIONS}",
@@ -43,6 +44,10 @@ _ERASURE = (
     f"UPDATE facts SET quote = '', source = '' WHERE teacher = :person OR task IN {_THEIRS}",
     f"""UPDATE sop_versions SET evidence = json_set(evidence, '$.steps', json('[]'))
         WHERE json_extract(evidence, '$.task') IN {_THEIRS}""",
+    f"DELETE FROM jobs WHERE task IN {_THEIRS}",
+    "DELETE FROM reports WHERE requester = :person",
+    "DELETE FROM zones WHERE person = :person",
+    _EXPLORED,
     "INSERT INTO fact_words (fact_words) VALUES ('optimize')",
 )
 
@@ -57,6 +62,7 @@ def forget(store: Store, scope: Scope, fact_id: int) -> Fact:
                 store.history.hide(task, None, text)
         # A learning call that is still to come would bring it back.
         store.db.execute("UPDATE tasks SET lessons_left = 0 WHERE lessons_left > 0 AND forgotten")
+        store.db.execute(_EXPLORED)
     leave_no_trace(store)
     return fact
 
@@ -74,7 +80,7 @@ def undo(store: Store, scope: Scope, lesson_id: int) -> Lesson:
 
 
 def erase(store: Store, person: str) -> int:
-    """Delete a person's history in every scope, and return how many tasks they had.
+    """Delete a person's history and jobs in every scope, and return how many tasks they had.
 
     The facts and SOPs that they taught stay, without quotes and evidence.
     """

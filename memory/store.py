@@ -4,6 +4,7 @@ from pathlib import Path
 
 from memory.calls import Calls
 from memory.database import Database
+from memory.exploration import Explorations
 from memory.jobs import Jobs
 from memory.journal import Journal
 from memory.knowledge.facts import Facts
@@ -27,6 +28,7 @@ class Store:
         self.outbox = Outbox(db)
         self.questions = Questions(db)
         self.jobs = Jobs(db)
+        self.explorations = Explorations(db)
         self.calls = Calls(db)
         self.history = History(db)
         self.facts = Facts(db)

@@ -23,6 +23,7 @@ MENU = {
     "status": "Show what is running or waiting",
     "usage": "Show tokens and cost",
     "jobs": "List, pause, resume, run and delete scheduled jobs",
+    "explore": "Show or switch what I practise while idle",
     "allow": "Admit someone (owners only)",
     "audit": "Show who did and approved what (owners only)",
     "help": "Show how to use me",
@@ -52,6 +53,7 @@ def run_command(
 ) -> Reply | Replay:
     from bot.commands import admin, conversation
     from bot.commands.audit import audit
+    from bot.commands.explore import explore
     from bot.commands.jobs import jobs
     from bot.commands.memory import memory
     from bot.commands.sops import sops
@@ -66,6 +68,7 @@ def run_command(
         "usage": partial(admin.usage, service),
         "allow": partial(admin.allow, service, address.platform),
         "jobs": partial(jobs, service),
+        "explore": partial(explore, service, address),
         "audit": partial(audit, service),
         "help": conversation.show_help,
     }

@@ -57,7 +57,8 @@ async def _propose(task: Task) -> Commit:
 async def _ask(task: Task, events: list[Event]) -> tuple[Commit, Replied | None]:
     request = Request(prompt("learning"), [definition()], messages(events))
     model, name = task.agent.model, task.agent.learning_model
-    response = await model.respond(request, name=name, max_tokens=8000, cache=False)
+    asker = (task.workspace.name, task.row.requester)
+    response = await model.respond(request, asker=asker, name=name, max_tokens=8000, cache=False)
     if isinstance(response, Failure):
         log.warning("Nothing was learned from task %d. %s", task.id, response.message)
         return Commit(), None

@@ -74,6 +74,7 @@ def _save_fact(task: Task, fact: FactProposal, trace: Trace) -> Saved[Fact]:
     claim = judge_fact(fact, trace)
     if isinstance(claim, Refused):
         raise KnowledgeError(claim.reason)
+    claim = replace(claim, on_trial=task.row.origin == "exploration")
     if old := _replaced(task, fact, claim.teacher):
         return task.store.facts.replace(task.scope, old.id, claim)
     return task.store.facts.add(task.scope, claim)
@@ -154,6 +155,7 @@ def _save_sop(
         procedure = replace(procedure, script=proven, read_only=sop.read_only)
     procedure = replace(procedure, category=sop.category or procedure.category)
     on_trial = any(result.outside for result in results) or any(s and s.on_trial for s in used)
+    on_trial |= task.row.origin == "exploration"
     saved = store.sops.save(
         task.scope, author, sop.name, procedure, evidence=evidence, on_trial=on_trial
     )

@@ -10,6 +10,8 @@ from core.tools.tool import Result, ToolError
 
 
 async def run_script(task: Task, script: Script, timeout: float, names: Sequence[str]) -> Result:
+    if names and task.row.origin == "exploration":
+        raise ToolError("Exploration has no secrets. Do without them.")
     stored = task.workspace.vault.of_scope(task.scope.name)
     if unknown := [name for name in names if name not in stored]:
         raise ToolError(
@@ -28,6 +30,7 @@ async def run_script(task: Task, script: Script, timeout: float, names: Sequence
             task.place,
             script,
             timeout=timeout,
+            asker=(task.workspace.name, task.row.requester),
             env={name: stored[name].value for name in names},
             proxy=proxy,
             agent=serve(run),

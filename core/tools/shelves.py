@@ -40,6 +40,8 @@ async def read_shelf(task: Task, parts: Sequence[str], keyword: str) -> Shelf:
             files = {file.path: file.data for file in find_sop(task, name).procedure.files}
             if (data := files.get("/".join(parts[2:]))) is not None:
                 return Shelf(data.decode(errors="replace"))
+        case ["history", *path] if task.row.origin == "exploration" and path[:1] != [str(task.id)]:
+            raise ToolError(f"Exploration reads only its own steps, at memory/history/{task.id}.")
         case ["history"]:
             return Shelf(_history(task, keyword), searched=True)
         case ["history", number, *step] if len(step) < 2 and all(map(_is_number, [number, *step])):
@@ -126,7 +128,7 @@ def _history(task: Task, keyword: str) -> str:
 def _past(task: Task, number: int, step_number: int | None) -> str:
     store = task.store
     row = store.tasks.visible(number, task.scope.readable)
-    if row is None or (row.forgotten and number != task.id):
+    if row is None or ((row.forgotten or row.origin == "exploration") and number != task.id):
         raise ToolError(f"There is no task {number} here. Search memory/history with a keyword.")
     events = store.journal.of_task(number)
     done = [step for step in steps(events) if not store.history.is_hidden(number, step.number)]

@@ -21,8 +21,8 @@ COMMON_ROOM = (5, 300)
 
 _FILLER = {"a", "an", "the", "is", "are", "our", "please", "also", "currently", "located"}
 _CURRENT = f"""f.scope {READABLE} AND f.revision = (
-    SELECT revision FROM facts WHERE lineage = f.lineage AND scope {READABLE} AND NOT echo
-    ORDER BY scope = :own DESC, revision DESC LIMIT 1)"""
+    SELECT revision FROM facts WHERE lineage = f.lineage AND scope {READABLE}
+    AND NOT echo AND NOT on_trial ORDER BY scope = :own DESC, revision DESC LIMIT 1)"""
 _BINDS = "rule AND (teacher = :person OR binds_everyone)"
 
 
@@ -38,6 +38,8 @@ class Claim:
     task: int | None = None
     step: int | None = None
     rule: bool = False
+    on_trial: bool = False
+    """Nobody sees it, and it replaces nothing, until its lesson is kept."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -192,6 +194,7 @@ class Facts:
             date=now(),
             rule=claim.rule,
             binds_everyone=False,
+            on_trial=claim.on_trial,
             echo=echo,
         )
         fact_id = old.id if old and old.scope == scope.name else revision
@@ -202,7 +205,7 @@ class Facts:
         self._db.insert("fact_words", rowid=revision, topic=terms(topic), text=terms(text))
         if claim.rule and not echo:
             self.check_room(scope, claim.teacher, fact_id)
-        return self._require(scope, fact_id)
+        return _fact(self._db.rows("SELECT * FROM facts WHERE revision = ?", [revision])[0])
 
     def _require(self, scope: Scope, fact_id: int) -> Fact:
         if fact := self.get(scope, fact_id):
@@ -230,6 +233,6 @@ def _gist(claim: Claim) -> str:
 
 def _fact(row: sqlite3.Row) -> Fact:
     values = {field.name: row[field.name] for field in fields(Fact)}
-    values |= {flag: bool(row[flag]) for flag in ("rule", "binds_everyone")}
+    values |= {flag: bool(row[flag]) for flag in ("rule", "binds_everyone", "on_trial")}
     values["date"] = datetime.fromisoformat(row["date"])
     return Fact(**values)

@@ -40,10 +40,13 @@ def index(db: Database, scope: Scope, person: str, guides: Sequence[str] = ()) -
     return build_index(db, scope, person, guides).text
 
 
-def build_index(db: Database, scope: Scope, person: str, guides: Sequence[str] = ()) -> Index:
+def build_index(
+    db: Database, scope: Scope, person: str, guides: Sequence[str] = (), *, attended: bool = True
+) -> Index:
+    """Work that nobody attends keeps the person's rules, but sees no SOP on trial."""
     rules = [rule.text for rule in Facts(db).rules(scope, person)]
     topics = Facts(db).topics(scope)
-    sops = [sop for sop in Catalogue(db).list(scope, person) if sop.active]
+    sops = [sop for sop in Catalogue(db).list(scope, person if attended else "") if sop.active]
     names = [sop.name for sop in sops]
 
     lines = [_MAP]

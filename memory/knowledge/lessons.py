@@ -33,6 +33,10 @@ class Lesson:
     refused: tuple[Refusal, ...]
     undone: bool
 
+    @property
+    def on_trial(self) -> bool:
+        return any(fact.on_trial for fact in self.facts) or any(sop.on_trial for sop in self.sops)
+
 
 class Lessons:
     def __init__(self, db: Database) -> None:
@@ -114,11 +118,12 @@ class Lessons:
         return names
 
     def keep(self, scope: Scope, lesson_id: int) -> Lesson:
-        """End the trial of the lesson's SOP versions."""
+        """End the trial of the lesson's facts and SOP versions."""
         with self._db.transaction():
             lesson = self._require(scope, lesson_id)
             if lesson.undone:
                 raise KnowledgeError("This lesson was undone. Do the task again to teach it anew.")
+            self._db.execute("UPDATE facts SET on_trial = FALSE WHERE lesson = ?", [lesson.id])
             for sop in lesson.sops:
                 Sops(self._db).keep(sop)
             return self._require(scope, lesson_id)

@@ -49,8 +49,11 @@ class Uses:
     ) -> None:
         """Record each replay, and the task that taught an SOP as its first use."""
         with self._db.transaction():
-            # The SOP may have been deleted or undone while it ran.
-            if self._db.value("SELECT 1 FROM sops WHERE id = ?", [sop.id]):
+            # The SOP may have been deleted or undone while it ran. Exploration is no use: it would
+            # raise its own scores, and demote a script that only lacks its secrets there.
+            sql = """SELECT 1 FROM sops WHERE id = ?
+                AND NOT EXISTS (SELECT 1 FROM tasks WHERE id = ? AND origin = 'exploration')"""
+            if self._db.value(sql, [sop.id, task]):
                 self._db.insert(
                     "sop_uses",
                     sop=sop.id,

@@ -38,7 +38,9 @@ def keep(caller: Caller, lesson_id: str) -> Reply:
     found = _find(caller, lesson_id)
     require_teacher(caller, found.teacher, "keep a lesson")
     caller.workspace.store.lessons.keep(caller.scope, found.id)
-    if not (names := ", ".join(f"`{sop.name}`" for sop in found.sops if sop.on_trial)):
+    kept = [f"`{sop.name}`" for sop in found.sops if sop.on_trial]
+    kept += [f"“{line(fact.text, 120)}”" for fact in found.facts if fact.on_trial]
+    if not (names := ", ".join(kept)):
         state = "is kept already" if found.facts or found.sops else "has nothing left to keep"
         return Reply(f"Lesson {found.id} {state}, so nothing changed.")
     caller.audit(f"memory keep {found.id}")

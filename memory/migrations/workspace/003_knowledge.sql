@@ -25,6 +25,7 @@ CREATE TABLE facts (
     date TEXT NOT NULL,
     rule INTEGER NOT NULL,
     binds_everyone INTEGER NOT NULL,
+    on_trial INTEGER NOT NULL,  -- seen by nobody until its lesson is kept
     echo INTEGER NOT NULL,  -- never shown: one more source to hide when the fact is forgotten
     lesson INTEGER REFERENCES lessons
 );

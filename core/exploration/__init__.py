@@ -1,0 +1,1 @@
+"""Work that the agent chooses for itself while nobody needs it."""
