@@ -44,7 +44,8 @@ async def consult(task: Task) -> None:
 
 
 async def _respond(task: Task) -> Response | Failure:
-    response = await task.agent.model.respond(render(task.view), on_wait=task.report)
+    asker = (task.workspace.name, task.row.requester)
+    response = await task.agent.model.respond(render(task.view), asker=asker, on_wait=task.report)
     if isinstance(response, Response) and response.stop_reason == "model_context_window_exceeded":
         bill(task, "work", response, weight=task.weight)
         return Failure("overflow", _TOO_LARGE)
