@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
+from core.fairness import WORKTOP, Asker
 from core.model.client import Model, Request, Response
 from core.model.failures import Failure
 from core.prompts import prompt
@@ -124,7 +125,9 @@ def search_fee(responses: Iterable[Response]) -> float:
     return DOLLARS_PER_SEARCH * sum(isinstance(found, list) for found in _outcomes(responses))
 
 
-async def search_anthropic(model: Model, query: str) -> tuple[str, list[Response]]:
+async def search_anthropic(
+    model: Model, query: str, asker: Asker = WORKTOP
+) -> tuple[str, list[Response]]:
     """List what the tool found. The model's own words are left out: they are not evidence."""
     question: Block = {"role": "user", "content": _checked(query)}
     responses: list[Response] = []
@@ -132,7 +135,7 @@ async def search_anthropic(model: Model, query: str) -> tuple[str, list[Response
     for _ in range(MAX_CALLS):
         messages = [question, {"role": "assistant", "content": blocks}] if blocks else [question]
         request = Request(prompt("search"), [_TOOL], messages)
-        response = await model.respond(request, max_tokens=4_000, cache=False)
+        response = await model.respond(request, asker=asker, max_tokens=4_000, cache=False)
         if isinstance(response, Failure):
             if response.kind == "rejected":
                 cause = "The model's server has no web search, or has it switched off."
