@@ -101,7 +101,7 @@ def _begin(task: Task, words: Words, said: Said) -> None:
     if not whole or not known <= set(index.entries):
         store.sessions.mark_stale(task.session.id)
     reframed = not task.view or store.sessions.get(task.session.id).stale
-    now = datetime.now().astimezone(_zone(words.zone))
+    now = datetime.now().astimezone(_zone(words.zone or store.jobs.zone(words.person)))
     lines = [note("new task", task=task.id, now=f"{now:%A %Y-%m-%d %H:%M %Z}", cwd=task.place.work)]
     if task.row.origin != "exploration" and (
         secrets := task.workspace.vault.of_scope(task.scope.name)

@@ -140,7 +140,7 @@ def _add(service: "Service", task: Task, given: argparse.Namespace, work: Work) 
     service.scheduler.note(task.workspace)
     waits = "" if reminder else " It waits until the user presses Confirm, which they were sent."
     local = " It runs only while `worktop chat` is open." * (address.platform == TERMINAL)
-    return describe(job) + waits + local
+    return describe(job) + waits + local + " Their time zone is remembered." * bool(given.tz)
 
 
 def _own_jobs(task: Task, *, here: bool = False) -> list[Job]:

@@ -35,4 +35,6 @@ async def web(run: Run, argv: Sequence[str], stdin: Stdin) -> str:
         )
     script = await stdin() if given.script == "-" else given.script
     outcome = await browser.execute(place, script, tab=given.tab, args=given.args)
-    return f"{outcome.value}\n\n{outcome.changes}" if given.changes else outcome.value
+    # A script that parses the value must get nothing else, but a bare action says what it did.
+    shown = (outcome.value, outcome.changes if given.changes or not outcome.value else "")
+    return "\n\n".join(filter(None, shown))

@@ -18,7 +18,7 @@ async def update_working_checkpoint(context: Context, key_info: str) -> Result:
 
 
 async def start_long_term_update(context: Context, hint: str = "") -> Result:
-    return Result("Noted. What this task proves is saved after your answer, so finish the task.")
+    return Result("Noted. It will be saved after you answer.")
 
 
 async def ask_user(context: Context, question: str, candidates: tuple[str, ...] = ()) -> Asked:
