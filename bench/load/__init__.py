@@ -1,0 +1,1 @@
+"""The real `worktop run` under load, between the emulators. The model is scripted."""
