@@ -50,9 +50,8 @@ class Desk:
         self.workspace = Workspace(folder / "terminal", {})
         self.store = self.workspace.store
         settings = Settings(home=folder, context_tokens=budget, only_hosts="localhost")
-        self.agent = replace(
-            build_agent(settings), model=self, sandbox=self, caps=Caps(1e6, 1e6, 1e6)
-        )
+        self.agent = replace(build_agent(settings), model=self, caps=Caps(1e6, 1e6, 1e6))
+        self.agent.sandbox.run = self.run
         for db in (self.store.db, self.agent.installation.db):
             db.execute("PRAGMA synchronous = OFF")
         self.session = self.store.sessions.open("chat", Scope(), "ann")
