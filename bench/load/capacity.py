@@ -32,7 +32,7 @@ async def climb(rates: range, seconds: float) -> list[dict[str, object]]:
     async with running(CHATS) as bot:
         for chat in range(CHATS):  # So that no rate pays for creating the workspaces.
             bot.telegram.ask(FIRST_CHAT + chat)
-        await bot.answered(patience=180)
+        await bot.answered(patience=600)
         for rate in rates:
             await asyncio.sleep(1)
             before, calls = bot.clocks(), bot.telegram.calls.copy()

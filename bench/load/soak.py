@@ -51,7 +51,7 @@ async def soak(minutes: float, rate: float) -> list[dict[str, object]]:
     async with running(CHATS) as bot:
         for chat in range(CHATS):
             bot.telegram.ask(FIRST_CHAT + chat)
-        await bot.answered(patience=180)
+        await bot.answered(patience=600)
         kinds, seconds = mishaps(bot, dice), 60 * minutes / ROUNDS
         for number in range(ROUNDS + 1):
             if number:
