@@ -29,7 +29,7 @@ def bill(task: Task, purpose: str, response: Response, *, weight: int = 0, fee: 
     price = cost(response.model, usage)
     charge = fee + ((usage.prompt + usage.output) / TOKENS_PER_DOLLAR if price is None else price)
     person, priced = task.row.requester, None if price is None else charge
-    task.store.calls.add(task.id, person, purpose, response.model, usage, priced, charge)
+    task.store.calls.add(task.root.id, person, purpose, response.model, usage, priced, charge)
     task.agent.installation.charge((person, task.workspace.name, EVERYONE), charge)
 
 
@@ -49,7 +49,7 @@ def over_cap(task: Task, *, for_the_day: bool = False) -> Asked | None:
                 f"`{command}`. Answer Continue after that, or tomorrow, and I will go on."
             )
             return Asked("cap", text, _CHOICES, key=DAY + spender)
-    return None if for_the_day else _over_task_cap(task) or _overtime(task)
+    return None if for_the_day else _over_task_cap(task.root) or _overtime(task)
 
 
 def _over_task_cap(task: Task) -> Asked | None:
