@@ -90,17 +90,15 @@ class Explorer:
             del self._due[workspace.name]
 
     def _hindrance(self, workspace: Workspace, switch: Switch) -> str:
-        service, current = self._service, workspace.store.explorations.switch()
-        if "owner" not in service.access.standing(Person(switch.owner), workspace.name):
-            self._stop(workspace, "Whoever switched it on is no longer an owner.")
-            return "It was switched off."
-        if current is None or current.scope != switch.scope or service.workers.draining:
-            return "It was switched off."
+        service, on = self._service, workspace.store.explorations.switch()
         if service.agent.sandbox_mode != "bwrap":
             self._stop(workspace, "It needs the sandbox (WORKTOP_SANDBOX=bwrap).")
-            return "It was switched off."
-        busy = any(row.status != "parked" for row in workspace.store.tasks.open())
-        return "It gave way to another task." * busy
+        elif on and "owner" not in service.access.standing(Person(on.owner), workspace.name):
+            self._stop(workspace, "Whoever switched it on is no longer an owner.")
+        elif on and on.scope == switch.scope and not service.workers.draining:
+            busy = any(row.status != "parked" for row in workspace.store.tasks.open())
+            return "It gave way to another task." * busy
+        return "It was switched off, or Worktop shut down."
 
     async def _work(self, workspace: Workspace, switch: Switch, now: float) -> None:
         service, store = self._service, workspace.store

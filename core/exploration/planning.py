@@ -48,7 +48,8 @@ async def plan(task: Task, past: Sequence[Exploration]) -> list[Idea] | Failure:
     text = task.mask("\n\n".join(f"## {title}\n{part}" for title, part in parts.items()))
     tool = {"name": "propose", "description": "Propose tasks.", "input_schema": lean_schema(_Plan)}
     request = Request(prompt("explore_plan"), [tool], messages([Said("request", "", "", text)]))
-    response = await task.agent.model.respond(request, max_tokens=8000, cache=False)
+    asker = (task.workspace.name, task.row.requester)
+    response = await task.agent.model.respond(request, asker=asker, max_tokens=8000, cache=False)
     if isinstance(response, Failure):
         return response
     bill(task, "planning", response)
