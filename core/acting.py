@@ -37,7 +37,12 @@ async def run_step(task: Task, call: Call) -> None:
 
 async def finish(task: Task, ended: Ended) -> None:
     if since := task.store.journal.first_step_time(task.id):
-        ended = replace(ended, files=await asyncio.to_thread(changed_since, task.place, since))
+        changed, furniture = (
+            await asyncio.to_thread(changed_since, task.place, since),
+            _helpers(task),
+        )
+        made = (name for name in changed if name.removesuffix(".before-replay") not in furniture)
+        ended = replace(ended, files=tuple(made))
     task.record(ended)
 
 
@@ -71,6 +76,14 @@ def note_crash(task: Task) -> None:
         return
     question = Asked("stuck", f"{account}, so I paused it. Shall I go on?", ("Continue", "Stop"))
     task.record(*closing(task.events, note("outcome unknown")), question)
+
+
+def _helpers(task: Task) -> set[str]:
+    """The files that replays laid out for their scripts."""
+    names = {step.result.sop for step in steps(task.events) if step.replays and step.result}
+    sops = (task.store.sops.get(task.scope, task.attendant, name) for name in names if name)
+    scripts = (sop.procedure.script for sop in sops if sop)
+    return {helper.path for script in scripts if script for helper in script.helpers}
 
 
 def _room(task: Task, call: Call) -> tuple[int, int]:

@@ -29,6 +29,10 @@ _YES = re.compile(
     r"|please|👍)[\s,.!]*)+",
     re.IGNORECASE,
 )
+_GO_ON = re.compile(
+    r"\s*(👍|(y|yes|yep|yeah|ok|okay|sure|continue|proceed|go (on|ahead)|keep going|carry on)\b)",
+    re.IGNORECASE,
+)
 _NO = re.compile(r"\W*(n|no|nope|stop|cancel|deny|abort|give up)(\W+(thanks|it|please))?\W*", re.I)
 
 
@@ -125,9 +129,11 @@ def _answer(task: Task, asked: Asked, words: Words, said: Said) -> list[Event]:
     if _NO.fullmatch(said.typed):
         return [said, Ended("stopped", "Stopped.")]
     said = _prefaced(said, f"after {asked.pause}")
+    if not _GO_ON.match(said.typed):
+        return [said]  # A hint for a task that was stuck. A cap asks again.
     if not asked.key.startswith(DAY):
         return [replace(said, grants=asked.key)]
-    if words.owner and consents(said.typed):
+    if words.owner:
         task.agent.installation.lift(asked.key.removeprefix(DAY))
     return [said]
 

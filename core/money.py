@@ -3,6 +3,7 @@
 import time
 from itertools import takewhile
 
+from core.agent import Agent
 from core.context.weights import weigh_json
 from core.model.client import Response
 from core.model.prices import cost
@@ -44,8 +45,8 @@ def over_cap(task: Task, *, for_the_day: bool = False) -> Asked | None:
     ):
         if cap and installation.spent(spender) >= cap:
             text = (
-                f"{whose} reached today's spending cap of {_amount(task, cap)} ({setting}), so "
-                f"this task is paused. An owner can lift it by answering Continue, or with "
+                f"{whose} reached today's spending cap of {amount(task.agent, cap)} ({setting}), "
+                f"so this task is paused. An owner can lift it by answering Continue, or with "
                 f"`{command}`. Answer Continue after that, or tomorrow, and I will go on."
             )
             return Asked("cap", text, _CHOICES, key=DAY + spender)
@@ -58,8 +59,8 @@ def _over_task_cap(task: Task) -> Asked | None:
     cap, spent = task.agent.caps.task, task.store.calls.charged(task.id)
     if spent >= (allowed := max(granted, default=0) + cap):
         text = (
-            f"This task has reached its spending cap of {_amount(task, allowed)} "
-            f"(WORKTOP_TASK_CAP). Shall I continue, for up to {_amount(task, cap)} more?"
+            f"This task has reached its spending cap of {amount(task.agent, allowed)} "
+            f"(WORKTOP_TASK_CAP). Shall I continue, for up to {amount(task.agent, cap)} more?"
         )
         return Asked("cap", text, _CHOICES, key=f"{_TASK}{spent}")
     return None
@@ -74,10 +75,11 @@ def _overtime(task: Task) -> Asked | None:
     return None
 
 
-def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
+def dollars(value: float) -> str:
+    return f"${value:,.2f}" if value >= 0.1 or not value else f"${value:.4f}"
 
 
-def _amount(task: Task, cap: float) -> str:
-    priced = cost(task.agent.model.name, Usage()) is not None
+def amount(agent: Agent, cap: float) -> str:
+    """A cap as it applies: in tokens, where the model has no known price."""
+    priced = cost(agent.model.name, Usage()) is not None
     return dollars(cap) if priced else f"{cap * TOKENS_PER_DOLLAR:,.0f} tokens"

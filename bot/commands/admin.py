@@ -10,7 +10,7 @@ from bot.commands.command import Caller, CommandError, Reply
 from bot.config import person_id, team_id
 from bot.layout import count
 from bot.outbound.notices import price
-from core.money import dollars
+from core.money import amount, dollars
 from memory.calls import Totals
 from memory.installation import EVERYONE
 from memory.teams import Teams
@@ -31,6 +31,7 @@ def usage(service: "Service", caller: Caller, words: str) -> Reply:
     store, caps = caller.workspace.store, service.agent.caps
     today = datetime.now().astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
     month, whose = today.replace(day=1), None if caller.owner else caller.person.id
+    shown = partial(amount, service.agent)
     saved = store.uses.saved(caller.scope, month)
     spent = service.installation.spent(caller.person.id, since_lift=False)
     lines = [
@@ -38,15 +39,14 @@ def usage(service: "Service", caller: Caller, words: str) -> Reply:
         _line("This month", store.calls.since(month.timestamp(), whose)),
         f"SOPs saved {count(saved.calls, 'call')}, {saved.tokens:,} tokens and "
         f"{dollars(saved.cost)} this month, against their first runs.",
-        f"Your cap: {dollars(spent)} of {dollars(caps.user_day)} today, and "
-        f"{dollars(caps.task)} a task.",
+        f"Your cap: {shown(spent)} of {shown(caps.user_day)} today, and {shown(caps.task)} a task.",
     ]
     if caps.team_day:
         spent = service.installation.spent(caller.workspace.name, since_lift=False)
-        lines.append(f"This team's cap: {dollars(spent)} of {dollars(caps.team_day)} today.")
+        lines.append(f"This team's cap: {shown(spent)} of {shown(caps.team_day)} today.")
     if _runs_it(service, caller):
         spent = service.installation.spent(EVERYONE, since_lift=False)
-        lines.append(f"The installation's cap: {dollars(spent)} of {dollars(caps.day)} today.")
+        lines.append(f"The installation's cap: {shown(spent)} of {shown(caps.day)} today.")
     heading = "Usage in this workspace:" if caller.owner else "Your usage here:"
     return Reply("\n".join([heading, "", *(f"- {line}" for line in lines)]))
 

@@ -131,7 +131,9 @@ def _shrunk(past: Past, room: int | None = None) -> list[Event]:
     if isinstance(last, Ended) and last.ending == "done":
         return [*form, Replied(({"type": "text", "text": cut(last.text, 1)},), "end_turn")]
     if isinstance(last, Asked):
-        return [*form, Noted(note("parked task", task=task, question=one_line(last.text, 300)))]
+        # Its question is the agent's last word in it, and keeps its request apart from the next.
+        question = Replied(({"type": "text", "text": one_line(last.text, 300)},), "end_turn")
+        return [*form, question, Noted(note("parked task", task=task))]
     return [*form, last] if isinstance(last, Ended) else form
 
 

@@ -28,7 +28,8 @@ async def test_the_task_cap_asks_and_each_yes_buys_more_work_also_after_a_restar
     model.script = [*writes(2), say("Finished.")]
     await on_telegram.start(task_cap=0.0001)
 
-    question = await chat.asks("Write two files", "This task has reached its spending cap")
+    await chat.asks("Write two files", "This task has reached its spending cap")
+    question = await chat.asks("no, that's too much", "This task has reached its spending cap")
     assert len(model.requests) == 1
     await chat.press(question, "Continue")
     await chat.sees("This task has reached its spending cap")
