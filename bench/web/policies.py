@@ -251,7 +251,7 @@ async def social_media(p: Player) -> None:
     if action in ("Reply", "Retweet", "Like"):
         return await p.do("click", p.after(rf"[^\n]+ {user} ", f"clickable: {action.lower()}"))
     await p.do("click", p.after(rf"[^\n]+ {user} ", "clickable: more"))
-    return await p.do("click", action)
+    return await p.do("click", p.references(f"clickable: {action}")[0])
 
 
 @policy

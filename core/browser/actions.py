@@ -62,6 +62,8 @@ class Actions:
         async def approach(element: Element) -> tuple[float, float]:
             # Hovering can move or redraw the element, so aim once more from there.
             await self._mouse.move(*await element.point(at))
+            await asyncio.sleep(0.03)
+            await self._tab.await_pictures()
             return await element.point(at)
 
         await self._mouse.click(

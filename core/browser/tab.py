@@ -66,6 +66,7 @@ class Tab:
         self._top_frame = top_frame
         self._loaded_at = self._traffic_at = time.monotonic()
         self._requests: dict[Request, float] = {}
+        self._pictures: dict[Request, float] = {}
         page.on("request", self._on_request)
         page.on("response", self._on_response)
         page.on("requestfinished", self._on_request_end)
@@ -151,6 +152,12 @@ class Tab:
         still = min(waited, pulse["quiet"], now - self._traffic_at) >= quiet
         return pulse["inert"] or still or waited > (1.5 if thorough else 0.6)
 
+    async def await_pictures(self) -> None:
+        """Give pictures that are on their way a second to arrive, since they shift the layout."""
+        deadline = max(self._pictures.values(), default=0) + 1
+        while self._pictures and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)
+
     async def read(self, *, text_only: bool = False, keyword: str = "") -> Reading:
         options = {"textOnly": text_only, "keyword": keyword}
         for _ in range(3):
@@ -218,12 +225,15 @@ class Tab:
     def _on_request(self, request: Request) -> None:
         if request.resource_type in _AWAITED:
             self._requests[request] = time.monotonic()
+        elif request.resource_type == "image":
+            self._pictures[request] = time.monotonic()
 
     def _on_response(self, response: Response) -> None:
         if self._is_page(response.request) and not 300 <= response.status < 400:
             self.response, self.failed = response, None
 
     def _on_request_end(self, request: Request) -> None:
+        self._pictures.pop(request, None)
         if self._requests.pop(request, None):
             self._traffic_at = time.monotonic()
         if self._is_page(request) and request.failure and "ERR_ABORTED" not in request.failure:
@@ -235,6 +245,7 @@ class Tab:
     def _on_document(self, event: dict[str, Any]) -> None:
         if event["frame"]["id"] == self._top_frame:
             self.loads += 1
+            self._pictures.clear()
             self._loaded_at = time.monotonic()
             self._requests = {r: at for r, at in self._requests.items() if self._is_page(r)}
             if self.numbering.next > 900:

@@ -58,13 +58,19 @@ function readings(target, { controls }) {
     const shown = all.filter((element) => visible(element) || labels.get(element)?.some(visible));
     return shown.length || /^\w+$/.test(target) ? shown : all;
   };
+  // Plain words may be a mere mention of a control, so that control is offered beside them.
+  const words = (test) => () => {
+    const found = showing(wanted, test);
+    const rivals = found.length && !literal ? named(part)() : [];
+    return [...found, ...rivals.filter((rival) => !found.some((one) => holds(rival, one)))];
+  };
   if (!wanted) return [bySelector];
   return [
     named((text) => text === exact),
     named(same),
     () => controls.filter(marked).map(({ element }) => element),
-    () => showing(wanted, (text) => text === exact),
-    () => showing(wanted, same),
+    words((text) => text === exact),
+    words(same),
     bySelector,
     named(part),
     () => showing(wanted, part),

@@ -169,16 +169,33 @@ async def test_hover_drag_and_scroll(agent):
     assert json.loads(outcome.value) == ["out", "drop", "scroll"]
 
 
+async def test_a_click_lands_on_an_icon_that_loads_another_picture_on_hover(agent, site):
+    icon = '<svg xmlns="http://www.w3.org/2000/svg" width="16" height="16"/>'
+
+    async def slow(request):
+        await asyncio.sleep(0.2)
+        return web.Response(text=icon, content_type="image/svg+xml")
+
+    await agent.open(
+        f"""<style>#like {{content: url({site.serve(icon, "image/svg+xml")})}}
+        #like:hover {{content: url({site.route(slow)})}}</style>
+        <p style="margin:200px"><span id=like onclick="document.title = 'Liked'"></span>"""
+    )
+    assert (await agent.run("click('#like'); document.title")).value == "Liked"
+
+
 async def test_errors_say_what_to_do_and_stop_the_script(agent, monkeypatch):
     monkeypatch.setattr("core.browser.actions.PATIENCE", 0)
     await agent.open(
         """<button>Edit</button><button>Edit</button><button disabled>Pay</button><p id=out></p>
+        <h2>Mute</h2><button>Mute Ada</button>
         <select aria-label=Size><option>S<option>M</select><input type=date aria-label=Day>
         <div style="position:relative"><button id=under>Buy</button>
         <div style="position:absolute;inset:0;background:red">Offer</div></div>"""
     )
     for script, message in {
         "click('Edit'); out.textContent = 'went on'": r"matches 2 things: \[\d+ button: Edit",
+        "click('Mute')": "matches 2 things: .*h2: Mute.*button: Mute Ada",
         "click('Checkout')": "Nothing on the page matches",
         "click('Pay')": "is disabled",
         "click('#under')": "is covered by .*Offer",
