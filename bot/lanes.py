@@ -4,11 +4,13 @@ import asyncio
 import sqlite3
 from collections.abc import Awaitable, Callable, Hashable
 
-from memory.database import NewerDatabaseError
+from memory.database import NewerDatabaseError, is_locked
 
 STORAGE_ERRORS = (sqlite3.DatabaseError, NewerDatabaseError)
 """A full disk, or a locked or damaged file. The work is still in its rows, so try again."""
-_LONGEST_PAUSE = 30
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 15
+_USUAL_LOCK = 2
+"""A lock is worth a word only once the pauses have grown to this."""
 
 
 class Lanes:
@@ -39,17 +41,31 @@ class Lanes:
             task.cancel()
         await self.wait()
 
+    async def persist(self, key: Hashable, write: Callable[[], object]) -> None:
+        """Repeat a write until it is stored, where what led to it must not be done again."""
+        pause = _FIRST_PAUSE
+        while True:
+            try:
+                write()
+                return
+            except Exception as error:
+                pause = await self._back_off(key, error, pause)
+
     async def _run(self, key: Hashable, drain: Callable[[], Awaitable[None]]) -> None:
-        pause = 1
+        pause = _FIRST_PAUSE
         try:
-            while key in self._woken:
+            while key in self._woken and not self._closed:
                 self._woken.discard(key)
                 try:
                     await drain()
                 except Exception as error:
-                    self._on_error(key, error)
                     self._woken.add(key)
-                    await asyncio.sleep(pause)
-                    pause = min(pause * 2, _LONGEST_PAUSE)
+                    pause = await self._back_off(key, error, pause)
         finally:
             del self._running[key]
+
+    async def _back_off(self, key: Hashable, error: Exception, pause: float) -> float:
+        if pause >= _USUAL_LOCK or not is_locked(error):
+            self._on_error(key, error)
+        await asyncio.sleep(0 if self._closed else pause)
+        return min(pause * 2, _LONGEST_PAUSE)

@@ -16,18 +16,19 @@ from bot.adapters import Adapter
 from bot.config import Settings
 from bot.explorer import Explorer
 from bot.inbound.dispatch import Dispatcher
-from bot.inbound.letters import seal
+from bot.inbound.reception import Reception
 from bot.jobs.making import schedule, watch
 from bot.jobs.scheduler import Scheduler
 from bot.lanes import STORAGE_ERRORS
 from bot.learners import Learners
-from bot.messages import Address, Incoming, Message
+from bot.messages import Address, Incoming
 from bot.outbound.delivery import Delivery
 from bot.workers import Workers
-from bot.workspaces import LOBBY, TERMINAL, Workspaces, workspace_name
+from bot.workspaces import TERMINAL, Workspaces
 from core.agent import Agent
 from core.workspace import Workspace
-from memory.codec import decode, encode, storable
+from memory.codec import decode, encode
+from memory.database import NewerDatabaseError, is_locked
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +41,7 @@ class Service:
         self.adapters: Mapping[str, Adapter[Any]] = {each.platform: each for each in adapters}
         self.workspaces = Workspaces(settings.home, settings.tokens())
         self.access = Access(self.installation, settings.owners, settings.users)
+        self.reception = Reception(self)
         self.dispatcher, self.workers = Dispatcher(self), Workers(self)
         self.delivery, self.learners = Delivery(self), Learners(self)
         self.scheduler, self.explorer = Scheduler(self), Explorer(self)
@@ -62,35 +64,22 @@ class Service:
 
     def accept(self, incoming: Incoming) -> None:
         address = self._renamed(incoming.address, self.installation.first_id)
-        incoming, name = replace(incoming, address=address), workspace_name(address)
-        own_chat = address.workspace == address.chat and not self.workspaces.exists(name)
-        stranger = own_chat and self.access.standing(incoming.sender, name) == "stranger"
-        workspace = self.workspaces.named(LOBBY if stranger else name)
-        if workspace.store.inbox.add(
-            storable(f"{name} {incoming.key}" if stranger else incoming.key),
-            address.conversation,
-            workspace.vault.mask(seal(incoming)),
-            sender=incoming.sender.id,
-            message=incoming.id,
-            sent=incoming.sent_at if isinstance(incoming, Message) else 0,
-        ):
-            self.dispatcher.wake(workspace, address.conversation)
-            self.delivery.reachable(workspace, address.conversation)
+        self.reception.take(replace(incoming, address=address))
 
     def follows(self, address: Address) -> bool:
-        name = workspace_name(address)
-        return self.workspaces.exists(name) and self.workspaces.named(name).store.inbox.knows(
-            address.conversation
-        )
+        return self.reception.follows(address)
 
     def active(self, platform: str) -> Sequence[tuple[Address, float]]:
-        return [
-            (Address(platform, name.partition("-")[2], *conversation.split("/", 1)), sent)
-            for name in self.workspaces.names(platform)
-            for inbox in [self.workspaces.named(name).store.inbox]
-            for conversation, sent in inbox.active_since(time.time() - 24 * 3600).items()
-            if not conversation.startswith(TERMINAL)
-        ]
+        found, since = list[tuple[Address, float]](), time.time() - 24 * 3600
+        for name in self.workspaces.names(platform):
+            with suppress(*STORAGE_ERRORS):
+                latest = self.workspaces.named(name).store.inbox.active_since(since)
+                found += [
+                    (Address(platform, name.partition("-")[2], *conversation.split("/", 1)), sent)
+                    for conversation, sent in latest.items()
+                    if not conversation.startswith(TERMINAL)
+                ]
+        return found
 
     def moved(self, platform: str, old_chat: str, new_chat: str) -> None:
         self.installation.move(platform, old_chat, new_chat)
@@ -98,7 +87,8 @@ class Service:
     def heard(self, platform: str) -> None:
         self.last_heard[platform] = time.monotonic()
 
-    def trouble(self, platform: str, problem: str) -> None:
+    def trouble(self, platform: str, problem: str, *, but: Address | None = None) -> None:
+        """`but` is a chat that is told in another way, or that cannot be."""
         if problem in self._alerted:
             return
         self._alerted[problem] = True
@@ -107,9 +97,9 @@ class Service:
             people = self.access.people()
             for owner, chat in self.installation.owner_chats().items():
                 address = decode(Address, chat)
-                if people.get(owner) and address.platform in self.adapters:
-                    workspace = self.workspaces.named(workspace_name(address))
-                    self.delivery.post(workspace, address, f"⚠️ {problem}")
+                spared = but and (but.platform, but.chat) == (address.platform, address.chat)
+                if people.get(owner) and address.platform in self.adapters and not spared:
+                    self.delivery.alert(address, f"⚠️ {problem}")
 
     # What the parts share
 
@@ -127,8 +117,12 @@ class Service:
 
     def lane_failed(self, key: Hashable, error: Exception) -> None:
         name = key[0] if isinstance(key, tuple) else key
-        if isinstance(error, STORAGE_ERRORS):
-            remedy = "Check the disk's free space and the file; I keep trying."
+        if isinstance(error, NewerDatabaseError):
+            self.trouble("", str(error))
+        elif isinstance(error, (*STORAGE_ERRORS, OSError)):
+            remedy = "Check the disk's free space, or restore a damaged file from a backup."
+            remedy = "Close the program that holds it." if is_locked(error) else remedy
+            remedy += " I keep trying."
             self.trouble("", f"The database of {name} cannot be used: {error}. {remedy}")
         else:
             log.error("Work in %s failed, and will be tried again", name, exc_info=error)
@@ -167,6 +161,7 @@ class Service:
     async def close(self, grace: float = 0) -> None:
         """Let steps and messages that are under way finish, for up to `grace` seconds."""
         self.workers.draining = True
+        self.delivery.hurry()
         self.scheduler.close()
         self.explorer.close()
         with suppress(TimeoutError):

@@ -9,8 +9,10 @@ import re
 import resource
 import signal
 import socket
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,26 +20,28 @@ from bot import logs
 from bot.adapters import Adapter, PlatformError
 from bot.commands import MENU
 from bot.config import Settings, SettingsError, variable
-from bot.lanes import STORAGE_ERRORS
+from bot.housekeeping import keep_house
 from bot.monitor import monitoring
+from bot.outages import WatchedModel
 from bot.service import Service
 from bot.workspaces import LOBBY
 from core.agent import Agent, Caps
 from core.browser.browser import Browser
 from core.masking import Masker
 from core.mcp.servers import Servers
-from core.model.client import Model
 from core.network.policy import Policy
 from core.network.proxy import Egress
 from core.sandbox.place import hide
 from core.sandbox.run import Sandbox
-from memory.database import NewerDatabaseError
+from memory.database import lock_wait
 from memory.installation import Installation
 from memory.teams import Teams
 
 log = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 8
+LOCK_SECONDS = 0.25
+LISTEN_AGAIN_SECONDS = 60
 _TEAM_TOKEN = re.compile(r"xox[a-z][.-][\w.-]+")
 """By its shape, so that the log also hides one that was refused or erased."""
 
@@ -48,7 +52,7 @@ def build_agent(settings: Settings) -> Agent:
     egress = Egress(Policy(settings.allow_hosts, settings.only_hosts), upstream=settings.proxy)
     team_cap = settings.team_day_cap if settings.many_teams else None
     return Agent(
-        model=Model(
+        model=WatchedModel(
             api_key=settings.anthropic_api_key or "none",
             base_url=settings.anthropic_base_url,
             name=settings.model,
@@ -180,7 +184,7 @@ async def serve(settings: Settings) -> int:
     deaf = attending.done()
     attending.cancel()
     await asyncio.wait([attending])
-    await service.close(0 if deaf else DRAIN_SECONDS)
+    await service.close(DRAIN_SECONDS)
     if deaf:
         attending.result()
     return int(deaf)
@@ -194,19 +198,30 @@ async def _sandbox_problem(agent: Agent) -> str | None:
 
 async def attend(service: Service) -> None:
     """Listen, and take up unfinished work, for as long as any platform works."""
-    chores = [asyncio.create_task(chore(service)) for chore in (_resume_all, _prepare_soon)]
+    lock_wait.set(LOCK_SECONDS)
+    failed: dict[str, float] = {}
+    listeners = [asyncio.create_task(_listen(service, name, failed)) for name in service.adapters]
+    chores = [asyncio.create_task(do(service)) for do in (_resume_all, _prepare_soon, keep_house)]
     try:
-        await asyncio.gather(*(_listen(service, adapter) for adapter in service.adapters.values()))
+        if listeners:
+            await next(asyncio.as_completed(listeners))
     finally:
-        for chore in chores:
-            chore.cancel()
+        for task in (*chores, *listeners):
+            task.cancel()
+        await asyncio.wait([*chores, *listeners])
 
 
-async def _listen(service: Service, adapter: Adapter[Any]) -> None:
-    try:
-        await adapter.listen(service)
-    except PlatformError as error:
-        service.trouble(adapter.platform, str(error))
+async def _listen(service: Service, platform: str, failed: dict[str, float]) -> None:
+    """Returns once no platform works. Until then, one that was shut out is tried again."""
+    while True:
+        try:
+            await service.adapters[platform].listen(service)
+        except PlatformError as error:
+            service.trouble(platform, str(error))
+        failed[platform] = time.monotonic()
+        if all(failed.get(each, 0) > service.last_heard.get(each, 0) for each in service.adapters):
+            return
+        await asyncio.sleep(LISTEN_AGAIN_SECONDS)
 
 
 async def _prepare_soon(service: Service) -> None:
@@ -217,10 +232,10 @@ async def _prepare_soon(service: Service) -> None:
 async def _resume_all(service: Service) -> None:
     workspaces = service.workspaces
     for name in (name for kind in (LOBBY, *service.adapters) for name in workspaces.names(kind)):
-        try:
-            service.resume(workspaces.named(name))
-        except NewerDatabaseError as error:
-            service.trouble("", str(error))
-        except STORAGE_ERRORS as error:
-            service.lane_failed(name, error)
+        service.dispatcher.lanes.wake(name, partial(_resume, service, name))
         await asyncio.sleep(0)
+
+
+async def _resume(service: Service, name: str) -> None:
+    """It runs in a lane, so that a file that cannot be read now is tried again."""
+    service.resume(service.workspaces.named(name))

@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
+from bot import outages
 from bot.commands.command import Replay
 from bot.inbound.letters import seal, unseal
 from bot.inbound.unpacking import unpack
 from bot.lanes import STORAGE_ERRORS, Lanes
 from bot.layout import line
-from bot.messages import Address, File, Message
+from bot.messages import STOP, Address, Button, File, Message
 from bot.outbound import notices
 from bot.outbound.enclosures import enclose
 from bot.outbound.progress import Progress
@@ -22,18 +24,43 @@ from core import acting, loop
 from core.assigning import dictate
 from core.hearing import compose, hear
 from core.learning.occasions import conclude
+from core.model.failures import Failure
 from core.money import DAY
 from core.moves import latest_reply
 from core.task import Task, TaskEndedError
 from core.workspace import Workspace
 from memory.codec import decode
-from memory.events import Asked, Ended
+from memory.events import Asked, Ended, Event, Finished, Started
 from memory.tasks import TaskRow
 
 if TYPE_CHECKING:
     from bot.service import Service
 
 log = logging.getLogger(__name__)
+
+MOST_RUNNING = 10
+"""Of one person's tasks in one workspace."""
+LONGEST_OUTAGE, OUTAGE_PAUSE = 6 * 3600, 5
+_OUTAGE = (
+    "The model's server is unavailable, so this task is waiting. I keep trying for up to six "
+    "hours, and go on by myself. Press Stop to give up."
+)
+
+
+class _GuardedTask(Task):
+    """A shutdown starts no step, and a step's result outlasts a moment without storage."""
+
+    workers: "Workers"
+
+    def record(self, *events: Event) -> None:
+        if self.workers.draining and isinstance(events[0], Started):
+            raise asyncio.CancelledError
+        try:
+            super().record(*events)
+        except STORAGE_ERRORS:
+            if isinstance(events[0], Finished):
+                self.workers.unsaved[self.workspace.name, self.id] = events[0]
+            raise
 
 
 @dataclass(frozen=True)
@@ -51,7 +78,14 @@ class Workers:
         self.lanes = Lanes(service.lane_failed)
         self.shifts: dict[tuple[str, int], Shift] = {}
         self.draining = False
-        """Steps that are under way may finish, but no model call starts."""
+        """What is under way may finish and be answered, but no step or task starts."""
+        self.unsaved: dict[tuple[str, int], Finished] = {}
+        self._places = WeakValueDictionary[tuple[str, ...], asyncio.Semaphore]()
+
+    def places(self, workspace: Workspace, person: str, origin: str = "chat") -> asyncio.Semaphore:
+        """A person's share of running tasks. Their jobs have another."""
+        key = (workspace.name, person, origin)
+        return self._places.setdefault(key, asyncio.Semaphore(MOST_RUNNING))
 
     def wake(self, workspace: Workspace, session: int) -> None:
         self.lanes.wake((workspace.name, session), partial(self._drain, workspace, session))
@@ -71,7 +105,7 @@ class Workers:
             acting.stop(task)
         for letter in workspace.store.inbox.waiting_for(row.id):
             workspace.store.inbox.finish(letter.id)
-        for asked in workspace.store.questions.open():
+        for asked in workspace.store.inbox.open_questions(task.session.conversation):
             if asked.task == row.id and asked.candidates and asked.messages:
                 text = notices.closed(asked, "Stopped before this was answered.")
                 self._service.delivery.post(
@@ -86,35 +120,75 @@ class Workers:
         return task
 
     async def _drain(self, workspace: Workspace, session: int) -> None:
-        store = workspace.store
-        while not self.draining and (row := store.tasks.next_in(session)):
-            task = Task(self._service.agent, workspace, row)
-            progress = Progress(self._service, workspace, row, _address(row))
-            task.report = progress.report
-            shift = Shift(task, asyncio.create_task(self._work(task, progress)), time.monotonic())
-            self.shifts[workspace.name, row.id] = shift
+        tasks = workspace.store.tasks
+        while not self.draining and (row := tasks.next_in(session)):
+            async with self.places(workspace, row.requester, row.origin):
+                if not self.draining and row == tasks.next_in(session):
+                    await self._take_up(workspace, row)
+
+    async def _take_up(self, workspace: Workspace, row: TaskRow) -> None:
+        task = _GuardedTask(self._service.agent, workspace, row)
+        task.workers = self
+        self._begin(task)
+        progress = Progress(self._service, workspace, row, _address(row))
+        task.report = progress.report
+        shift = Shift(task, asyncio.create_task(self._work(task, progress)), time.monotonic())
+        self.shifts[workspace.name, row.id] = shift
+        try:
+            await asyncio.wait([shift.work])
+        finally:
+            shift.work.cancel()
+            await asyncio.wait([shift.work])
+            await progress.close()
+            del self.shifts[workspace.name, row.id]
+            if shift.work.cancelled():
+                self._set_aside(shift)
+        parked = workspace.store.tasks.get(row.id).status == "parked"
+        await progress.signal("waiting" if parked else "idle")
+        if not shift.work.cancelled():
+            shift.work.result()
+
+    def _begin(self, task: Task) -> None:
+        row, key = task.row, (task.workspace.name, task.id)
+        with task.store.db.transaction():
+            task.store.tasks.update(row.id, status="running", started=row.started or time.time())
+            if key in self.unsaved and isinstance(task.events[-1], Started):
+                task.record(self.unsaved[key])
+            elif row.status == "running":
+                acting.note_crash(task)
+        self.unsaved.pop(key, None)
+
+    async def _run(self, task: Task) -> Ended | Asked:
+        """The loop, which is entered again for as long as the model's server is down."""
+        service, address = self._service, _address(task.row)
+        down_since, replies = 0.0, -1
+
+        def watch(failure: Failure) -> None:
+            nonlocal down_since, replies
+            if failure.kind in ("key", "quota", "model", "unavailable"):
+                service.trouble("", failure.message, but=address)
+            if not outages.passing(failure):
+                return
+            if replies != (calls := task.store.calls.of_task(task.id).calls):
+                down_since, replies = time.monotonic(), calls
+                if not task.row.job:
+                    stop = [Button("Stop", f"{STOP}:{task.id}")]
+                    service.delivery.post(task.workspace, address, _OUTAGE, buttons=stop)
+            if time.monotonic() - down_since < LONGEST_OUTAGE:
+                raise outages.OutageError
+
+        if address.platform != TERMINAL:
+            outages.watchers[asyncio.current_task()] = watch
+        while True:
             try:
-                await asyncio.wait([shift.work])
-            finally:
-                shift.work.cancel()
-                await asyncio.wait([shift.work])
-                await progress.close()
-                del self.shifts[workspace.name, row.id]
-                if shift.work.cancelled():
-                    self._set_aside(shift)
-            parked = store.tasks.get(row.id).status == "parked"
-            await progress.signal("waiting" if parked else "idle")
-            if not shift.work.cancelled():
-                shift.work.result()
+                return await loop.run(task, partial(self._listen, task))
+            except outages.OutageError:
+                await asyncio.sleep(OUTAGE_PAUSE)
 
     async def _work(self, task: Task, progress: Progress) -> None:
         row, began = task.row, time.monotonic()
-        with task.store.db.transaction():
-            task.store.tasks.update(row.id, status="running", started=row.started or time.time())
-            if row.status == "running":
-                acting.note_crash(task)
         try:
-            outcome = await loop.run(task, partial(self._listen, task))
+            outcome = await self._run(task)
         except STORAGE_ERRORS:
             raise
         except TaskEndedError:
@@ -128,12 +202,11 @@ class Workers:
             text, files = await asyncio.to_thread(enclose, task.place, _shown(task), task.mask)
         await progress.close()
         with task.store.db.transaction():
-            task.store.tasks.update(row.id, seconds=row.seconds + time.monotonic() - began)
+            seconds = row.seconds + time.monotonic() - began
+            task.store.tasks.update(row.id, seconds=seconds, progress=progress.message)
             self._settle(task, outcome, text, files)
 
     async def _listen(self, task: Task) -> bool:
-        if self.draining:
-            raise asyncio.CancelledError
         service, store = self._service, task.store
         if not (letters := store.inbox.waiting_for(task.id)):
             return False

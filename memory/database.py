@@ -1,9 +1,11 @@
 """One SQLite file: its migrations, its connection and its transactions."""
 
 import sqlite3
+import time
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -16,6 +18,11 @@ Parameters = Sequence[object] | Mapping[str, object]
 MOST_OPEN = 128
 """Connections in one process. The one used longest ago is closed, and reopens when needed."""
 
+lock_wait = ContextVar("lock_wait", default=5.0)
+"""Seconds to wait for another process's lock. The wait blocks, so the bot sets a short one."""
+_RESPITE = 2
+"""After a wait in vain, tries at that file fail at once for so many seconds."""
+
 _open: OrderedDict["Database", sqlite_utils.Database] = OrderedDict()
 
 
@@ -27,12 +34,17 @@ class NewerDatabaseError(Exception):
         )
 
 
+def is_locked(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+
+
 class Database:
     """A file that opens on first use. Use it from one thread only."""
 
     def __init__(self, path: Path, schema: Schema = "workspace") -> None:
         self.path = path
         self._schema = schema
+        self._wait, self._no_wait_until, self._damaged = 0.0, 0.0, False
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -43,7 +55,7 @@ class Database:
                 yield
             return
         # Under WAL, a deferred transaction fails at once if another process wrote since it read.
-        db.conn.execute("BEGIN IMMEDIATE")
+        self.execute("BEGIN IMMEDIATE")
         try:
             yield
             db.commit()
@@ -54,7 +66,11 @@ class Database:
     def execute(self, sql: str, parameters: Parameters = ()) -> sqlite3.Cursor:
         cursor: sqlite3.Cursor = self._connect().conn.cursor()
         cursor.row_factory = sqlite3.Row
-        return cursor.execute(sql, parameters)
+        try:
+            return cursor.execute(sql, parameters)
+        except sqlite3.DatabaseError as error:
+            self._note(error)
+            raise
 
     def rows(self, sql: str, parameters: Parameters = ()) -> list[sqlite3.Row]:
         return self.execute(sql, parameters).fetchall()
@@ -81,23 +97,39 @@ class Database:
             db.close()
 
     def _connect(self) -> sqlite_utils.Database:
-        if self in _open:
-            _open.move_to_end(self)
-            return _open[self]
-        if len(_open) >= MOST_OPEN:
-            next(other for other, db in _open.items() if not db.conn.in_transaction).close()
-        _open[self] = _migrated(self.path, self._schema)
+        wait = 0 if time.monotonic() < self._no_wait_until else lock_wait.get()
+        if self._damaged and self in _open and not _open[self].conn.in_transaction:
+            self.close()  # A sound file may have been put in its place.
+        if self not in _open:
+            if len(_open) >= MOST_OPEN:
+                next(other for other, db in _open.items() if not db.conn.in_transaction).close()
+            try:
+                _open[self] = _migrated(self.path, self._schema, wait)
+            except sqlite3.DatabaseError as error:
+                self._note(error)
+                raise
+            self._damaged = False
+        elif wait != self._wait:
+            _open[self].conn.execute(f"PRAGMA busy_timeout = {wait * 1000:.0f}")
+        self._wait = wait
+        _open.move_to_end(self)
         return _open[self]
 
+    def _note(self, error: sqlite3.DatabaseError) -> None:
+        self._damaged |= type(error) is sqlite3.DatabaseError
+        if is_locked(error) and time.monotonic() > self._no_wait_until:
+            self._no_wait_until = time.monotonic() + _RESPITE
 
-def _migrated(path: Path, schema: Schema) -> sqlite_utils.Database:
+
+def _migrated(path: Path, schema: Schema, wait: float) -> sqlite_utils.Database:
     migrations = _migrations(schema)
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     if not path.exists():
         path.touch(mode=0o600)
-    elif is_newer(path, schema):
+    elif is_newer(path, schema, wait):
         raise NewerDatabaseError(path)
-    db = sqlite_utils.Database(sqlite3.connect(path, isolation_level=None), execute_plugins=False)
+    connection = sqlite3.connect(path, wait, isolation_level=None)
+    db = sqlite_utils.Database(connection, execute_plugins=False)
     try:
         db.enable_wal()
         # FULL makes a commit survive a power cut, which "stored, then acknowledged" relies on.
@@ -115,10 +147,10 @@ def _migrated(path: Path, schema: Schema) -> sqlite_utils.Database:
     return db
 
 
-def is_newer(path: Path, schema: Schema) -> bool:
+def is_newer(path: Path, schema: Schema, wait: float = 5) -> bool:
     # Read-only, since even closing a writable connection may fold the log into the file.
-    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as connection:
-        db = sqlite_utils.Database(connection, execute_plugins=False)
+    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", wait, uri=True)) as reader:
+        db = sqlite_utils.Database(reader, execute_plugins=False)
         applied = {migration.name for migration in _migrations(schema).applied(db)}
     return not applied <= set(_scripts(schema))
 

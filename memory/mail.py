@@ -7,6 +7,8 @@ from typing import Literal
 
 from memory.database import Database
 from memory.events import Role
+from memory.questions import Question
+from memory.tasks import TaskRow
 
 
 @dataclass(frozen=True)
@@ -24,18 +26,30 @@ class Inbox:
         self._db = db
 
     def add(
-        self, key: str, conversation: str, payload: str, *, sender: str, message: str, sent: float
+        self,
+        key: str,
+        conversation: str,
+        payload: str,
+        *,
+        sender: str,
+        message: str,
+        sent: float,
+        received: float = 0,
     ) -> bool:
         """False if this key has been seen before."""
         sql = """
             INSERT OR IGNORE INTO inbox
                 (key, conversation, sender, message, sent, received, payload)
             VALUES (?, ?, ?, ?, ?, ?, ?)"""
-        values = [key, conversation, sender, message, sent, time.time(), payload]
+        values = [key, conversation, sender, message, sent, received or time.time(), payload]
         return self._db.execute(sql, values).rowcount > 0
 
     def new(self, conversation: str) -> list[Letter]:
         return self._letters("task IS NULL AND conversation = ?", conversation)
+
+    def has_news(self, conversation: str) -> bool:
+        sql = "SELECT 1 FROM inbox WHERE payload IS NOT NULL AND task IS NULL AND conversation = ?"
+        return self._db.row(f"{sql} LIMIT 1", [conversation]) is not None
 
     def waiting_for(self, task: int) -> list[Letter]:
         return self._letters("task = ?", task)
@@ -73,9 +87,35 @@ class Inbox:
         return {row[0]: row[1] for row in self._db.rows(sql, [since])}
 
     def backlog(self, sender: str) -> int:
-        """How many of this person's messages wait for a task to hear them."""
-        sql = "SELECT count(task) FROM inbox WHERE payload IS NOT NULL AND sender = ?"
+        """How many of this person's messages wait for a queued or running task to hear them."""
+        sql = """
+            SELECT count(*) FROM inbox CROSS JOIN tasks ON tasks.id = task
+            WHERE payload IS NOT NULL AND sender = ? AND status != 'parked'"""
         return int(self._db.value(sql, [sender]))
+
+    def held(self, sender: str) -> int:
+        """How many of this person's letters are not done."""
+        sql = "SELECT count(*) FROM inbox WHERE payload IS NOT NULL AND sender = ?"
+        return int(self._db.value(sql, [sender]))
+
+    def open_tasks(self, session: int) -> list[TaskRow]:
+        """The tasks that a letter to this session may be meant for."""
+        sql = """
+            SELECT * FROM tasks INDEXED BY tasks_by_status
+            WHERE session = ? AND status IN ('queued', 'running', 'parked') ORDER BY id"""
+        return [TaskRow(**row) for row in self._db.rows(sql, [session])]
+
+    def open_questions(self, conversation: str, *, and_threads: bool = False) -> list[Question]:
+        """Those that a letter from there may answer, newest first."""
+        sql = """
+            SELECT questions.id, task, requester, conversation, text, candidates, for_owner, asked,
+                coalesce((SELECT sent FROM outbox WHERE question = questions.id), '[]') AS messages
+            FROM sessions CROSS JOIN tasks ON session = sessions.id AND status = 'parked'
+                CROSS JOIN questions ON task = tasks.id AND NOT questions.closed
+            WHERE conversation BETWEEN ? AND ? ORDER BY questions.id DESC"""
+        rows = self._db.rows(sql, [conversation, conversation + "~" * and_threads])
+        lists = ("candidates", "messages")
+        return [Question(**{**r, **{n: tuple(json.loads(r[n])) for n in lists}}) for r in rows]
 
     def _letters(self, condition: str, value: object) -> list[Letter]:
         sql = f"""

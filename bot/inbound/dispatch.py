@@ -11,16 +11,28 @@ from cachetools import TTLCache
 
 from bot.commands import run_command
 from bot.commands.command import Replay, Reply
-from bot.inbound.letters import first_turn, seal
-from bot.inbound.routing import Answer, Command, Request, Route, Scene, Steer, Tell, route
+from bot.inbound.letters import first_turn, seal, waited
+from bot.inbound.routing import (
+    STILL_WANTED,
+    Answer,
+    Command,
+    Flood,
+    Request,
+    Route,
+    Scene,
+    Steer,
+    Tell,
+    route,
+)
 from bot.lanes import STORAGE_ERRORS, Lanes
 from bot.messages import Address, Incoming, Message, Press, Quote
-from bot.outbound.notices import answered
+from bot.outbound import notices
 from bot.workspaces import LOBBY
 from core.context.clipping import one_line
+from core.hearing import consents
 from core.workspace import Workspace
 from memory.codec import decode, encode
-from memory.events import Role
+from memory.events import Asked, Role
 from memory.mail import Letter
 from memory.sessions import Session
 
@@ -31,6 +43,7 @@ log = logging.getLogger(__name__)
 
 _NOTICES_TO_A_STRANGER = 5
 """In ten minutes."""
+VERY_OLD = 6 * 3600
 
 
 class Dispatcher:
@@ -45,13 +58,18 @@ class Dispatcher:
         )
 
     async def _drain(self, workspace: Workspace, conversation: str) -> None:
-        store = workspace.store
+        service, store = self._service, workspace.store
         while letters := store.inbox.new(conversation):
+            if workspace.name == LOBBY and await service.reception.forward(workspace, letters[0]):
+                await asyncio.sleep(0)
+                continue
             taken, incoming, complete = first_turn(letters)
+            if incoming.address.platform not in service.adapters:
+                return  # It waits until its platform is configured again.
             if (wait := complete - time.time()) > 0:
                 await asyncio.sleep(min(wait, 0.1))
                 continue
-            incoming = await self._service.adapter(incoming.address).describe(incoming)
+            incoming = await service.adapter(incoming.address).describe(incoming)
             with store.db.transaction():
                 for letter in taken:
                     store.inbox.finish(letter.id)
@@ -75,24 +93,25 @@ class Dispatcher:
             service.note_owner(incoming)
             self._tell(workspace, incoming, "You now own this Worktop. Send a task, or /help.")
             return
-        if (standing := service.access.standing(sender, workspace.name)) == "stranger":
+        standing = service.access.standing(sender, workspace.name)
+        if standing == "stranger" or workspace.name == LOBBY:
             self._turn_away(workspace, incoming)
-            return
-        if workspace.name == LOBBY:
-            service.accept(incoming)  # They were admitted while this waited.
             return
         if standing == "owner":
             service.note_owner(incoming)
+        address, edited = incoming.address, isinstance(incoming, Message) and incoming.edited
+        top_of_dm = incoming.direct and incoming.id == address.thread
+        place = f"{address.chat}/" if top_of_dm else address.conversation
         scene = Scene(
             received=letter.received,
             owner=standing != "user",
             threads=service.adapter(incoming.address).threads,
             session=session,
-            tasks=[task for task in store.tasks.open() if session and task.session == session.id],
-            questions=store.questions.open(),
+            tasks=store.inbox.open_tasks(session.id) if session else (),
+            questions=store.inbox.open_questions(place, and_threads=top_of_dm),
             backlog=store.inbox.backlog(sender.id),
             proposal=store.jobs.proposed(session.id, sender.id) if session else None,
-            original=store.inbox.original_of(letter.id),
+            original=store.inbox.original_of(letter.id) if edited else "missing",
         )
         self._act(workspace, letter, incoming, scene, route(incoming, scene))
 
@@ -103,23 +122,31 @@ class Dispatcher:
         match way:
             case Tell(text):
                 self._tell(workspace, incoming, text)
+            case Flood():
+                service.reception.refuse(workspace, incoming)
             case Command(name, words):
                 reply = run_command(service, workspace, incoming, scene.owner, name, words)
                 if isinstance(reply, Replay):
                     order = replace(_as_message(incoming), text=f"/{name} {words}")
                     task = self._open_task(workspace, order, scene.session, reply)
-                    self._give(workspace, letter, task, "request", order)
+                    self._request(workspace, letter, task, order)
                 else:
                     self._reply(workspace, incoming, reply)
             case Answer(question, text):
-                answer = replace(_as_message(incoming), text=text)
-                self._give(workspace, letter, question.task, "answer", answer)
+                row = workspace.store.tasks.get(question.task)
                 if question.candidates and question.messages:
-                    address = decode(Address, workspace.store.tasks.get(question.task).address)
-                    closed = answered(question, text)
+                    closed, address = notices.answered(question, text), decode(Address, row.address)
                     service.delivery.post(
                         workspace, address, closed, replaces=question.messages[-1]
                     )
+                if row.started or question.candidates != STILL_WANTED:
+                    answer = replace(_as_message(incoming), text=text)
+                    self._give(workspace, letter, row.id, "answer", answer)
+                elif consents(text):
+                    self._queue(workspace, row.id)
+                else:
+                    workspace.store.questions.close(row.id)
+                    service.workers.stop(workspace, row)
                 if question.for_owner or "Approve" in question.candidates[:1]:
                     deed = f"answered the approval in task {question.task}: {one_line(text, 20)}"
                     service.audit(workspace, incoming.sender.id, deed)
@@ -128,10 +155,28 @@ class Dispatcher:
             case Request():
                 message = _with_reports(workspace, _as_message(incoming))
                 task = self._open_task(workspace, message, scene.session)
-                self._give(workspace, letter, task, "request", message)
                 ahead = {row.requester for row in scene.tasks if row.status != "parked"}
+                if not self._request(workspace, letter, task, message):
+                    return
                 if ahead - {message.sender.id}:
                     self._tell(workspace, message, "Queued. I start on this after the task ahead.")
+                elif not ahead and service.workers.places(workspace, message.sender.id).locked():
+                    self._tell(workspace, message, "Queued until one of your other tasks ends.")
+
+    def _request(self, workspace: Workspace, letter: Letter, task: int, message: Message) -> bool:
+        """Queue a new task, or ask first if it may no longer be wanted. Tell if it is queued."""
+        if (age := waited(letter, message)) < VERY_OLD:
+            self._give(workspace, letter, task, "request", message)
+            return True
+        store, text = workspace.store, notices.late(message.text, age)
+        store.inbox.give(letter.id, task, "request", seal(message))
+        store.tasks.update(task, status="parked")
+        number = store.questions.add(task, Asked("question", text, STILL_WANTED))
+        _, buttons = notices.question(text, STILL_WANTED, number)
+        self._service.delivery.post(
+            workspace, message.address, text, buttons=buttons, reply_to=message.id, question=number
+        )
+        return False
 
     def _open_task(
         self,
@@ -161,8 +206,11 @@ class Dispatcher:
     def _give(
         self, workspace: Workspace, letter: Letter, task: int, role: Role, message: Message
     ) -> None:
+        workspace.store.inbox.give(letter.id, task, role, seal(message))
+        self._queue(workspace, task)
+
+    def _queue(self, workspace: Workspace, task: int) -> None:
         store = workspace.store
-        store.inbox.give(letter.id, task, role, seal(message))
         if (row := store.tasks.get(task)).status == "parked":
             store.questions.close(task)
             store.tasks.update(task, status="queued")

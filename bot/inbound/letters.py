@@ -1,5 +1,6 @@
 """Messages and presses as the inbox keeps them, and the merging of a turn's parts."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,6 +13,8 @@ _SAME_TURN = 30
 """Parts that were sent further apart than this many seconds only arrived together."""
 _COMMENT = 1
 """Telegram sends a comment just ahead of the forwarded messages that it is about."""
+_WRONG_CLOCK = 30 * 24 * 3600
+"""No platform holds a message back for so long."""
 
 
 def seal(incoming: Incoming) -> str:
@@ -21,6 +24,12 @@ def seal(incoming: Incoming) -> str:
 def unseal(letter: Letter) -> Incoming:
     kind, _, fields = letter.payload.partition(" ")
     return decode(Press, fields) if kind == "Press" else decode(Message, fields)
+
+
+def waited(letter: Letter, message: Message) -> float:
+    """The seconds since it was sent."""
+    believable = not message.edited and 0 < letter.received - message.sent_at < _WRONG_CLOCK
+    return time.time() - (message.sent_at if believable else letter.received)
 
 
 def first_turn(letters: Sequence[Letter]) -> tuple[list[Letter], Incoming, float]:

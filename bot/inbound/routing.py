@@ -17,6 +17,9 @@ FRESH_ELSEWHERE = 30 * 60
 """For so long, a top-level message in a DM answers a question in one of its threads."""
 MOST_WAITING = 50
 """One person's messages that may wait to be heard."""
+STILL_WANTED = ("Go ahead", "Skip it")
+"""The choices about a request that waited very long."""
+_SKIP = ("skip it", "skip", "no", "nope", "no thanks", "cancel", "stop")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +33,7 @@ class Scene:
     tasks: Sequence[TaskRow] = ()
     """The open tasks of its session."""
     questions: Sequence[Question] = ()
-    """The workspace's open questions, newest first."""
+    """The open questions that it could answer, newest first."""
     backlog: int = 0
     proposal: int | None = None
     """A job that the sender's latest task made, and that waits for them to confirm it."""
@@ -65,7 +68,12 @@ class Tell:
     text: str
 
 
-Route = Command | Answer | Steer | Request | Tell | None
+@dataclass(frozen=True)
+class Flood:
+    pass
+
+
+Route = Command | Answer | Steer | Request | Tell | Flood | None
 """None is talk among people, which only ever reaches the agent as quoted material."""
 
 
@@ -95,7 +103,7 @@ def route(incoming: Incoming, scene: Scene) -> Route:
     if hint := mistyped_command(message.text):
         return Tell(hint)
     if scene.backlog >= MOST_WAITING:
-        return Tell(f"{MOST_WAITING} of your messages are waiting, so send this one again later.")
+        return Flood()
     return steering or Request()
 
 
@@ -124,7 +132,14 @@ def _answer(question: Question, text: str, scene: Scene) -> Answer | Tell:
 
 def _answered(message: Message, scene: Scene) -> Question | None:
     address, sender = message.address, message.sender.id
-    here = [q for q in scene.questions if q.conversation == address.conversation]
+    # Only a yes or a no settles an old request. Other words are a request of their own.
+    decides = consents(message.text) or message.text.strip(" .!").lower() in _SKIP
+    questions = [
+        q
+        for q in scene.questions
+        if q.candidates != STILL_WANTED or (decides and q.asked <= scene.received)
+    ]
+    here = [q for q in questions if q.conversation == address.conversation]
     for question in here:
         if message.reply_to in question.messages and (question.requester == sender or scene.owner):
             return question
@@ -135,7 +150,7 @@ def _answered(message: Message, scene: Scene) -> Question | None:
     if scene.threads and scene.owner and here and (message.addressed or consents(message.text)):
         return here[0] if message.addressed or here[0].for_owner else None
     if scene.threads and message.direct and message.id == address.thread:
-        for question in scene.questions:
+        for question in questions:
             recent = 0 <= scene.received - question.asked < FRESH_ELSEWHERE
             if question.conversation.startswith(f"{address.chat}/") and recent:
                 return question if question.requester == sender else None

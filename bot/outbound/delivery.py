@@ -14,6 +14,7 @@ from cachetools import TTLCache
 from bot.adapters import PlatformError, TryLaterError, UnreachableError
 from bot.lanes import STORAGE_ERRORS, Lanes
 from bot.messages import Address, Button, File
+from bot.workspaces import workspace_name
 from core.workspace import Workspace
 from memory.codec import decode, encode, storable
 from memory.mail import Parcel
@@ -88,6 +89,24 @@ class Delivery:
         if stalled := self._stalled.get((workspace.name, conversation)):
             stalled.set()
 
+    def hurry(self) -> None:
+        """At a shutdown, give all that waits one more try."""
+        for stalled in self._stalled.values():
+            stalled.set()
+
+    def alert(self, address: Address, text: str) -> None:
+        """Queue a warning. If it cannot be stored, which may be its very subject, send it as is."""
+
+        async def send() -> None:
+            while not await self.show(address, text, (), "") and not service.workers.draining:
+                await asyncio.sleep(_LONGEST_PAUSE[TryLaterError])
+
+        service = self._service
+        try:
+            self.post(service.workspaces.named(workspace_name(address)), address, text)
+        except Exception:
+            self.lanes.wake((workspace_name(address), address, text), send)
+
     def drop(self, workspace: Workspace, conversation: str, requester: str) -> bool:
         """Send no more of what this person's tasks have queued. Tell whether anything waits."""
         self._dropped[workspace.name, conversation, requester] = time.time()
@@ -116,10 +135,14 @@ class Delivery:
         outbox, pause = workspace.store.outbox, 0.5
         while parcel := outbox.next_for(conversation):
             outgoing = decode(Outgoing, parcel.payload)
+            if outgoing.address.platform not in self._service.adapters:
+                return  # It waits until its platform is configured again.
             try:
                 await self._send(workspace, parcel, outgoing)
                 pause = 0.5
             except (TryLaterError, UnreachableError) as error:
+                if isinstance(error, UnreachableError) and self._service.workers.draining:
+                    return
                 if time.time() - parcel.created < KEPT_FOR:
                     pause = min(pause * 2, _LONGEST_PAUSE.get(type(error), 30))
                     await self._wait_out(workspace, outgoing.address, error, pause)
@@ -153,7 +176,8 @@ class Delivery:
                 reply_to=outgoing.reply_to if place == 0 else "",
                 replaces=outgoing.replaces if place == 0 else "",
             )
-            workspace.store.outbox.note_sent(parcel.id, message)
+            noting = partial(workspace.store.outbox.note_sent, parcel.id, message)
+            await self.lanes.persist(workspace.name, noting)
 
     async def _wait_out(
         self, workspace: Workspace, address: Address, error: PlatformError, pause: float
@@ -161,7 +185,7 @@ class Delivery:
         if self._note(address, error):
             return
         if isinstance(error, UnreachableError):
-            self._alert(address, f"I cannot write to {workspace.name}. {error}")
+            self._service.trouble("", f"I cannot write to {workspace.name}. {error}", but=address)
         key = (workspace.name, address.conversation)
         stalled = self._stalled[key] = asyncio.Event()
         try:
@@ -188,11 +212,4 @@ class Delivery:
             )
         elif not outgoing.replaces:
             problem = f"A message to {workspace.name} could not be delivered. {cause}"
-            self._alert(outgoing.address, problem)
-
-    def _alert(self, address: Address, problem: str) -> None:
-        """An alert about an owner's own chat would fail there too, and so raise the next."""
-        if encode(address) in self._service.installation.owner_chats().values():
-            log.warning("%s", problem)
-        else:
-            self._service.trouble(address.platform, problem)
+            self._service.trouble("", problem, but=outgoing.address)

@@ -37,6 +37,13 @@ def question(text: str, candidates: Sequence[str], number: int) -> tuple[str, li
     return text, [Button(label, f"answer:{number}:{n}") for n, label in enumerate(labels)]
 
 
+def late(request: str, seconds: float) -> str:
+    hours = int(seconds // 3600)
+    age = count(hours, "hour") if hours < 48 else count(hours // 24, "day")
+    what = f"“{line(request, 120)}”" if request.strip() else "this"
+    return f"You sent {what} {age} ago, and I only got to it now. Do you still want it done?"
+
+
 def answered(asked: Question, answer: str) -> str:
     """A question's message once its buttons have gone."""
     return closed(asked, f"✓ {line(answer) if answer in asked.candidates else 'Answered'}")

@@ -5,6 +5,7 @@ from collections import deque
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from bot.lanes import STORAGE_ERRORS
 from bot.layout import line
 from bot.messages import STOP, Activity, Address, Button
 from bot.workspaces import TERMINAL
@@ -31,7 +32,7 @@ class Progress:
         self._service, self._workspace, self._row, self._address = service, workspace, row, address
         self._lines: deque[str] = deque(maxlen=_LINES)
         self._news, self._closed = asyncio.Event(), asyncio.Event()
-        self._signalled = False
+        self._signalled, self.message = False, row.progress
         self._signalling = asyncio.create_task(self._keep_signalling())
         self._showing = asyncio.create_task(self._keep_showing())
 
@@ -68,14 +69,16 @@ class Progress:
         await _wait(self._news, _SILENCE)
         if self._signalled:
             await _wait(self._news, _SLOW - _SILENCE)
-        message, stop = self._row.progress, [Button("Stop", f"{STOP}:{self._row.id}")]
+        stop = [Button("Stop", f"{STOP}:{self._row.id}")]
         while not self._closed.is_set():
             self._news.clear()
             lines = "  \n".join(["**Working…**", *map(line, self._lines)])
             text = self._workspace.vault.mask(lines)
-            shown = await self._service.delivery.show(self._address, text, stop, message)
-            if shown and shown != message:
-                self._workspace.store.tasks.update(self._row.id, progress=(message := shown))
+            shown = await self._service.delivery.show(self._address, text, stop, self.message)
+            if shown and shown != self.message:
+                self.message = shown
+                with suppress(*STORAGE_ERRORS):  # It is stored again as the task ends.
+                    self._workspace.store.tasks.update(self._row.id, progress=shown)
             if self._service.delivery.quiet_for(self._address):
                 self._news.set()  # It was held back, so show it once the wait is over.
             await _wait(self._closed, _pause(self._address))

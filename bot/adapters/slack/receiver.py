@@ -56,6 +56,8 @@ class Receiver:
         if isinstance(error, BoltUnhandledRequestError | NotInstalledError):
             return BoltResponse(status=200)
         log.error("A Slack event was not stored, so Slack will send it again", exc_info=error)
+        if not self._gaps:
+            self.note_gaps()  # Slack's retries may end before the fault does.
         return BoltResponse(status=500)
 
     async def _receive(self, body: Json, ack: AsyncAck) -> None:

@@ -23,6 +23,8 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.25, 15.0
 FAILURES_BEFORE_TROUBLE = 7
 """About 15 s, which outlasts the overlap of two processes in a restart."""
 OFFSET_SECONDS, RIVAL_SECONDS = 3600, 600
+YIELD_SECONDS = 120
+"""After conflicts and no completed poll for so long, the rival has the token."""
 UNSTORED = "Telegram messages cannot be stored, so they are waiting. Check the disk and the log."
 UNHOOKED = (
     "This Telegram bot had a webhook, and Worktop removed it to receive messages. If another "
@@ -37,7 +39,7 @@ class Poller:
         self._errands: set[asyncio.Task[object]] = set()
         self._me: Identity | None = None
         self._groups: set[str] = set()
-        self._failures = 0
+        self._failures, self._contested_since = 0, 0.0
         self._conflicts: deque[float] = deque(maxlen=FAILURES_BEFORE_TROUBLE)
         self._wait = 0  # The first poll returns at once, to show that the bot can hear.
 
@@ -60,7 +62,7 @@ class Poller:
                 except PlatformError as failure:
                     await self._back_off(failure)
                     continue
-                self._failures, self._wait = 0, POLL_SECONDS
+                self._failures, self._contested_since, self._wait = 0, 0, POLL_SECONDS
                 with suppress(Exception):
                     self._intake.heard(PLATFORM)
                 for update in updates:
@@ -99,6 +101,9 @@ class Poller:
         self._conflicts.append(now := time.monotonic())
         if sum(now - at < RIVAL_SECONDS for at in self._conflicts) == FAILURES_BEFORE_TROUBLE:
             self._tell(RIVAL)
+        self._contested_since = self._contested_since or now
+        if now - self._contested_since > YIELD_SECONDS:
+            raise UnreachableError(RIVAL)
 
     async def _take(self, update: Json) -> None:
         assert self._me

@@ -39,6 +39,7 @@ CREATE TABLE tasks (
     started REAL NOT NULL DEFAULT 0
 );
 CREATE INDEX tasks_by_session ON tasks (session);
+CREATE INDEX tasks_by_status ON tasks (session, status);
 CREATE INDEX tasks_open ON tasks (status) WHERE status IN ('queued', 'running', 'parked');
 CREATE INDEX tasks_to_learn_from ON tasks (lessons_left) WHERE lessons_left > 0;
 
@@ -69,6 +70,7 @@ CREATE TABLE inbox (
 );
 CREATE INDEX inbox_by_conversation ON inbox (conversation, sent);
 CREATE INDEX inbox_waiting ON inbox (task, conversation) WHERE payload IS NOT NULL;
+CREATE INDEX inbox_by_sender ON inbox (sender, task) WHERE payload IS NOT NULL;
 
 CREATE TABLE questions (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
