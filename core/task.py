@@ -91,7 +91,8 @@ class Task:
                     self._make_searchable(event)
                 self.view.append(event)
                 self.weight += weigh([event])
-                if isinstance(event, Started):
+                # A question must not be seen before it can be answered.
+                if isinstance(event, Started) and event.call.tool != "ask_user":
                     self.report(f"{event.step}. {event.summary}")
 
     def _make_searchable(self, event: Event) -> None:

@@ -16,6 +16,7 @@ from memory.tasks import TaskRow
 _WEIGHT = 4600
 """For the whole digest. The user's words are never cut for it."""
 _LEAST_FOR_STEPS = 1500
+_MOST_FOR_A_RESULT = 1200
 _RELATED_FACTS = 12
 
 
@@ -78,13 +79,15 @@ def _heading(step: Step) -> str:
 
 def _details(step: Step, weight: int) -> str:
     if step.call.tool == "ask_user":
-        return f"\nThe user answered: {_cut(step.output, weight - 10)}"
+        question = _cut(str(step.inputs.get("question")), weight * 2 // 3 - 10)
+        return f"\nAsked: {question}\nAnswered: {_cut(step.output, weight // 3 - 10)}"
     others = {name: value for name, value in step.inputs.items() if name != "script"}
     given = "\n".join(
         filter(None, [encode(others) if others else "", str(step.inputs.get("script", ""))])
     )
     given = _cut(given, max(weight // 2, weight - weigh_json(step.output)) - 8)
-    result = _cut(step.output, weight - weigh_json(given) - 8) if step.observes else ""
+    room = min(weight - weigh_json(given) - 8, _MOST_FOR_A_RESULT)
+    result = _cut(step.output, room) if step.observes else ""
     return f"\nInput: {given}\nResult: {result}" if result else f"\nInput: {given}"
 
 

@@ -34,7 +34,9 @@ async def web(run: Run, argv: Sequence[str], stdin: Stdin) -> str:
             mask=run.task.mask,
         )
     script = await stdin() if given.script == "-" else given.script
-    outcome = await browser.execute(place, script, tab=given.tab, args=given.args)
+    outcome = await browser.execute(
+        place, script, tab=given.tab, args=given.args, mask=run.task.mask
+    )
     # A script that parses the value must get nothing else, but a bare action says what it did.
     shown = (outcome.value, outcome.changes if given.changes or not outcome.value else "")
     return "\n\n".join(filter(None, shown))

@@ -39,7 +39,7 @@ async def web_execute_js(
 ) -> Result:
     task = context.task
     await check_room(task)
-    outcome = await task.agent.browser.execute(task.place, script, tab=tab)
+    outcome = await task.agent.browser.execute(task.place, script, tab=tab, mask=task.mask)
     value = outcome.value
     if save_to_file:
         saved = await editing.write(task.place, save_to_file, value, "overwrite")

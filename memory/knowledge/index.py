@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from memory.database import Database
 from memory.knowledge.catalogue import Catalogue
-from memory.knowledge.facts import Facts
+from memory.knowledge.facts import OWN_ROOM, Facts
 from memory.scope import Scope
 
 MOST_CHARACTERS = 1500
@@ -44,7 +44,8 @@ def build_index(
     db: Database, scope: Scope, person: str, guides: Sequence[str] = (), *, attended: bool = True
 ) -> Index:
     """Work that nobody attends keeps the person's rules, but sees no SOP on trial."""
-    rules = [rule.text for rule in Facts(db).rules(scope, person)]
+    standing = Facts(db).rules(scope, person)
+    rules = [rule.text for rule in standing]
     topics = Facts(db).topics(scope)
     sops = [sop for sop in Catalogue(db).list(scope, person if attended else "") if sop.active]
     names = [sop.name for sop in sops]
@@ -53,7 +54,10 @@ def build_index(
     if guides:
         lines.append(f"Guides are at memory/guide/NAME: {', '.join(guides)}.")
     if rules:
-        lines += ["The user's standing rules:", *(f"- {rule}" for rule in rules)]
+        # Out of its conversation, a sentence may not say what it is about. Its topic does.
+        placed = [f"{r.text}{f' ({r.topic})' * (r.topic != 'general')}" for r in standing]
+        shown = placed if sum(map(len, placed)) <= OWN_ROOM[1] else rules
+        lines += ["The user's standing rules:", *(f"- {rule}" for rule in shown)]
     room = MOST_CHARACTERS - len("\n".join(lines)) - 2
     # Topics are sure of a third of the room, and get whatever the procedures leave.
     sop_room = room - len(_line("Fact topics", topics, room // 3))

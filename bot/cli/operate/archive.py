@@ -26,7 +26,7 @@ AGENTS = re.compile(r"workspaces/[^/]+/scopes/[^/]+/home/.+", re.DOTALL)
 _PASSING = re.compile(
     r"locks|browser|\.cache|lost\+found|manifest\.json"
     r"|(.*/)?(\.worktop|worktop-backup|before-restore)-[^/]*"
-    r"|workspaces/[^/]+/scopes/[^/]+/(kit|tmp)|.*\.(lock|db-wal|db-shm|db-journal)"
+    r"|workspaces/[^/]+/(scopes/[^/]+/(kit|tmp)|exploring-[^/]+)|.*\.(lock|db-wal|db-shm|db-journal)"
 )
 UNREADABLE = (tarfile.TarError, zlib.error, EOFError, ValueError, KeyError, TypeError)
 
