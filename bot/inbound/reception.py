@@ -21,7 +21,7 @@ from memory.mail import Letter
 if TYPE_CHECKING:
     from bot.service import Service
 
-MOST_HELD = 500
+MOST_HELD = 200
 """One sender's letters of any kind that are not dealt with yet."""
 _FLOOD = (
     f"Too many of your messages are waiting (I take {MOST_WAITING}), so I am skipping this one and "

@@ -24,7 +24,7 @@ _FORKS.set_forkserver_preload(
 
 
 def launch(world, die_at=None):
-    """Each point that the process reaches adds a byte to the file `points` in the world's folder."""
+    """Each point that the process reaches adds a byte to `points`, in the world's folder."""
     arguments = (world.environment(), world.folder, world.log, die_at)
     process = _FORKS.Process(target=_live, args=arguments, daemon=True)
     process.start()

@@ -77,6 +77,8 @@ class Api:
         self.url = URL(url.rstrip("/") + "/")
         self.bot_token, self.teams = bot_token, teams
         self._team: Team | None = None
+        self.refused = False
+        """The only bot token was refused, so an open socket no longer shows that Slack works."""
 
     @cached_property
     def http(self) -> aiohttp.ClientSession:
@@ -114,6 +116,7 @@ class Api:
         try:
             yield team
         except ShutOutError as error:
+            self.refused |= error.bad_token and not self.teams
             if not (self.teams and error.bad_token) or team.client.token == self.bot_token:
                 raise
             if error.code == "team_access_not_granted":
@@ -125,6 +128,11 @@ class Api:
                 self.teams.uninstall(found.team)
             # The next try finds a newer token, or none.
             raise TryLaterError(refusal) from None
+
+    async def check_token(self) -> None:
+        if self.refused:
+            self._team, self.refused = None, False
+        await self.team()
 
     async def _own_team(self) -> Team:
         """That of SLACK_BOT_TOKEN, which serves all the workspaces that it is installed in."""

@@ -52,7 +52,7 @@ async def stay_connected(api: Api, app_token: str, receiver: Receiver, intake: I
         try:
             # Learning who the bot is now means that no event has to wait for a call.
             if api.bot_token:
-                await api.team()
+                await api.check_token()
             receiver.note_gaps()
             await _serve(api, app_token, receiver, intake)
             if time.monotonic() - began > PING_SECONDS:
@@ -105,20 +105,20 @@ async def _serve(api: Api, app_token: str, receiver: Receiver, intake: Intake) -
             await socket.connect()  # type: ignore[no-untyped-call]
         async with asyncio.TaskGroup() as group:
             catching_up = group.create_task(receiver.catch_up())
-            await _watch(socket, receiver, catching_up, intake)
+            await _watch(api, socket, receiver, catching_up, intake)
             catching_up.cancel()
     finally:
         await socket.discard()
 
 
 async def _watch(
-    socket: _Socket, receiver: Receiver, catching_up: asyncio.Task[None], intake: Intake
+    api: Api, socket: _Socket, receiver: Receiver, catching_up: asyncio.Task[None], intake: Intake
 ) -> None:
     """Returns once the socket is cut, silent, long without events, or dismissed by Slack."""
     doubted_from = time.monotonic() + QUIET_SECONDS
     # Left empty, the SDK would fill this in without any pong.
     last_pong = socket.last_ping_pong_time = time.time()
-    while not socket.finished and await socket.is_connected():
+    while not (socket.finished or api.refused) and await socket.is_connected():
         if socket.last_ping_pong_time != last_pong:
             last_pong = socket.last_ping_pong_time
             intake.heard(PLATFORM)
