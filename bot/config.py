@@ -69,7 +69,7 @@ def _listening(value: object) -> object:
     return found[1] or found[2] or "127.0.0.1", int(found[3])
 
 
-def _zone(text: str) -> str:
+def zone_name(text: str) -> str:
     names = {name.lower(): name for name in zoneinfo.available_timezones()}
     if (wanted := text.lower().replace(" ", "_")) not in names:
         raise ValueError(f"{text} is no time zone; name one such as Europe/Oslo or UTC")
@@ -180,7 +180,7 @@ class Settings(BaseModel):
         5000, gt=0, description="The megabytes of files that one scope may hold."
     )
 
-    timezone: Annotated[str, AfterValidator(_zone)] | None = Field(
+    timezone: Annotated[str, AfterValidator(zone_name)] | None = Field(
         None, description="The time zone of users whose own is not known."
     )
     monitor: Annotated[Listening | None, _Off] = Field(

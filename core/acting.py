@@ -65,6 +65,7 @@ def abandon(task: Task, reason: str) -> Ended:
 
 def note_crash(task: Task) -> None:
     """Count a restart in the middle of this task. One that keeps causing them is parked."""
+    task.store.tasks.stop_children(task.id)
     succeeded = sum(step.ok for step in steps(task.events))
     crashes = 1 + (task.row.crashes if succeeded == task.row.steps_at_crash else 0)
     task.store.tasks.update(task.id, crashes=crashes % MOST_CRASHES, steps_at_crash=succeeded)

@@ -30,7 +30,8 @@ _YES = re.compile(
     re.IGNORECASE,
 )
 _GO_ON = re.compile(
-    r"\s*(👍|(y|yes|yep|yeah|ok|okay|sure|continue|proceed|go (on|ahead)|keep going|carry on)\b)",
+    r"\s*(👍|(please )?(y|yes|yep|yeah|ok|okay|sure|approved?|continue|proceed|go (on|ahead)"
+    r"|keep going|carry on|do it|retry|rerun|(run|try) (it )?again)\b)",
     re.IGNORECASE,
 )
 _NO = re.compile(r"\W*(n|no|nope|stop|cancel|deny|abort|give up)(\W+(thanks|it|please))?\W*", re.I)
@@ -55,6 +56,11 @@ class Words:
 def consents(text: str) -> bool:
     """Only a plain yes is consent."""
     return len(text) < 60 and bool(_YES.fullmatch(text.strip()))
+
+
+def goes_on(text: str) -> bool:
+    """Whether a reply opens with a yes, whatever it adds."""
+    return bool(_GO_ON.match(text))
 
 
 async def compose(task: Task, words: Words) -> Said:
@@ -129,7 +135,7 @@ def _answer(task: Task, asked: Asked, words: Words, said: Said) -> list[Event]:
     if _NO.fullmatch(said.typed):
         return [said, Ended("stopped", "Stopped.")]
     said = _prefaced(said, f"after {asked.pause}")
-    if not _GO_ON.match(said.typed):
+    if not goes_on(said.typed):
         return [said]  # A hint for a task that was stuck. A cap asks again.
     if not asked.key.startswith(DAY):
         return [replace(said, grants=asked.key)]

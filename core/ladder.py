@@ -19,8 +19,14 @@ _ANY_REPEAT = (6, 15)
 _WINDOW = 20
 """Steps within which the very same failure counts as a repeat, whatever lay between."""
 _RECENT_EVENTS = 300
-_CLOCKS = re.compile(r"\d\d:\d\d:\d\d[.,\d]*|\d\.\d+ ?m?s\b|\.output/[\d-]+")
-_PLACES = re.compile(r"\d+\.\d+|0x[0-9a-f]+|line \d+")
+_CLOCKS = re.compile(
+    r"\d\d:\d\d:\d\d[.,\d]*|\d\.\d+ ?m?s\b|\b1\d{9}(\d{3}|\.\d+)?\b|\.output/[\d-]+"
+)
+_PLACES = re.compile(
+    r"[0-9a-f]{8}[0-9a-f-]{4,}|\d+\.\d+|0x[0-9a-f]+|(line|attempt|try|retry|pid|request.id)\W{1,2}\w+",
+    re.IGNORECASE,
+)
+_COMMENTS = re.compile(r"(^|\s)#.*|[ \t]+$", re.MULTILINE)
 _SILENT = re.compile(r"\[Exit code \d+\.\]")
 
 Trouble = tuple[int, tuple[int, int], str, str]
@@ -82,7 +88,7 @@ def _since_progress(done: Sequence[Step]) -> list[Step]:
 
 def _recurrences(failure: Step, window: Sequence[Step]) -> int:
     """How often this very call has failed in this very way since it last worked."""
-    runs = (step for step in reversed(window) if _same_call(step, failure))
+    runs = (step for step in reversed(window) if _same_try(step, failure))
     gist = _gist(failure.output)
     return sum(_gist(step.output) == gist for step in takewhile(lambda step: not step.ok, runs))
 
@@ -100,6 +106,13 @@ def _same(step: Step, other: Step) -> bool:
 
 def _same_call(step: Step, other: Step) -> bool:
     return step.call.tool == other.call.tool and step.inputs == other.inputs
+
+
+def _same_try(step: Step, other: Step) -> bool:
+    """The same call, or the same script with other comments."""
+    ours, theirs = (_COMMENTS.sub("", each.script).strip() for each in (step, other))
+    same_rest = step.inputs | {"script": ""} == other.inputs | {"script": ""}
+    return _same_call(step, other) or (ours == theirs != "" and same_rest)
 
 
 def _gist(output: str) -> str:

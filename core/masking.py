@@ -55,6 +55,8 @@ def _forms(value: str) -> Iterator[_Form]:
         clue = max(re.findall(r"[A-Za-z0-9]*", text), key=len)
         yield _Form((clue,), "".join(map(_spellings, text)))
     raw = value.encode(errors="replace")
+    wide = "\0".join(value)  # UTF-16, as it reads when taken for UTF-8.
+    yield _Form((wide,), re.escape(wide))
     yield from (_encoded(raw.hex()), _encoded(raw.hex().upper()))
     for shift in range(3):
         for alphabet in (b"+/", b"-_"):

@@ -1,6 +1,7 @@
 """Taking back what was remembered, across the journal and the knowledge tables."""
 
 import logging
+import re
 import sqlite3
 
 from memory.knowledge.facts import Fact
@@ -10,8 +11,10 @@ from memory.scope import Scope
 from memory.store import Store
 
 ERASED = "[erased]"
-_SHORTEST_QUOTE = 4
-"""A shorter one stands in nearly every task by chance."""
+_TELLING_QUOTE = 16
+"""A shorter one stands in unrelated tasks by chance."""
+_PARTICULAR = re.compile(r"[\w./@:-]*[\d/@][\w./@:-]+\w|(?<=\w )[A-Z][\w-]{2,}")
+"""A number, path, address or name, which is what an answer repeats of a fact."""
 
 _THEIRS = "(SELECT id FROM tasks WHERE requester = :person)"
 _SPOKE = "kind = 'Said' AND json_extract(data, '$.person') = :person"
@@ -46,7 +49,7 @@ _ERASURE = (
         WHERE json_extract(evidence, '$.task') IN {_THEIRS}""",
     f"DELETE FROM jobs WHERE task IN {_THEIRS}",
     "DELETE FROM reports WHERE requester = :person",
-    "DELETE FROM zones WHERE person = :person",
+    "DELETE FROM people WHERE person = :person",
     _EXPLORED,
     "INSERT INTO fact_words (fact_words) VALUES ('optimize')",
 )
@@ -55,11 +58,15 @@ _ERASURE = (
 def forget(store: Store, scope: Scope, fact_id: int) -> Fact:
     """Delete a fact, and take each of its wordings out of live sessions and recall."""
     with store.db.transaction():
-        revisions = store.db.rows("SELECT scope, text, quote FROM facts WHERE id = ?", [fact_id])
+        sql = "SELECT scope, text, quote, task FROM facts WHERE id = ?"
+        revisions = store.db.rows(sql, [fact_id])
         fact = store.facts.forget(scope, fact_id)
-        for home, text in {(row[0], text) for row in revisions for text in _seen(*row[1:])}:
-            for task in store.tasks.withdraw(text, home, forget=True):
-                store.history.hide(task, None, text)
+        for home, text, quote, source in revisions:
+            saw = [task for seen in _seen(text, quote) for task in _hide(store, seen, home)]
+            # Only where the fact was in view do its parts stand for it.
+            onward = store.tasks.from_then_on(filter(None, [source, *saw]))
+            for part in filter(None, {quote, *_PARTICULAR.findall(text)}):
+                _hide(store, part, home, onward)
         # A learning call that is still to come would bring it back.
         store.db.execute("UPDATE tasks SET lessons_left = 0 WHERE lessons_left > 0 AND forgotten")
         store.db.execute(_EXPLORED)
@@ -125,5 +132,13 @@ def people(store: Store) -> dict[str, str]:
     return {row[0]: row[1] for row in store.db.rows(sql)}
 
 
+def _hide(store: Store, text: str, scope: str, among: list[int] | None = None) -> list[int]:
+    tasks = store.tasks.withdraw(text, scope, forget=True, among=among)
+    store.jobs.drop_reports(text)
+    for task in tasks:
+        store.history.hide(task, None, text)
+    return tasks
+
+
 def _seen(text: str, quote: str) -> list[str]:
-    return [text, quote] if len(quote.strip()) >= _SHORTEST_QUOTE else [text]
+    return [text, quote] if len(quote.strip()) >= _TELLING_QUOTE else [text]

@@ -48,6 +48,8 @@ class Job:
     state: State
     due: float
     failures: int
+    script_failures: int
+    """A watchdog's own, apart from those of the tasks that it starts."""
     last_output: str
     created: float
 
@@ -109,10 +111,20 @@ class Jobs:
         ]
 
     def zone(self, person: str) -> str:
-        return self._db.value("SELECT zone FROM zones WHERE person = ?", [person]) or ""
+        return self._db.value("SELECT zone FROM people WHERE person = ?", [person]) or ""
 
-    def set_zone(self, person: str, zone: str) -> None:
-        self._db.execute("REPLACE INTO zones VALUES (?, ?)", [person, zone])
+    def is_full_member(self, person: str) -> bool:
+        return bool(self._db.value("SELECT full_member FROM people WHERE person = ?", [person]))
+
+    def note_person(self, person: str, zone: str = "", full_member: bool | None = None) -> None:
+        """What is left out stays as it was."""
+        sql = """INSERT INTO people VALUES (:person, :zone, coalesce(:member, FALSE))
+            ON CONFLICT DO UPDATE SET zone = coalesce(nullif(:zone, ''), zone),
+                full_member = coalesce(:member, full_member)"""
+        self._db.execute(sql, {"person": person, "zone": zone, "member": full_member})
+
+    def drop_reports(self, holding: str) -> None:
+        self._db.execute("DELETE FROM reports WHERE instr(text, ?)", [holding])
 
     def _where(self, condition: str, *parameters: object) -> list[Job]:
         sql = f"SELECT * FROM jobs WHERE {condition} ORDER BY id"
@@ -121,5 +133,5 @@ class Jobs:
 
 def _job(row: sqlite3.Row) -> Job:
     timing, work = decode(Timing, row["timing"]), decode(Work, row["work"])
-    plain = ("id", "task", "state", "due", "failures", "last_output", "created")
+    plain = ("id", "task", "state", "due", "failures", "script_failures", "last_output", "created")
     return Job(timing=timing, work=work, **{name: row[name] for name in plain})

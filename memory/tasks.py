@@ -119,7 +119,22 @@ class Tasks:
     def to_learn_from(self) -> list[TaskRow]:
         return self._where("lessons_left > 0 ORDER BY +id")
 
-    def withdraw(self, text: str, scope: str, *, forget: bool = False) -> list[int]:
+    def stop_children(self, parent: int) -> None:
+        """Subagents live inside a step, so none outlasts a crash."""
+        sql = f"""WITH RECURSIVE family (id) AS (
+                SELECT ? UNION SELECT tasks.id FROM tasks JOIN family ON parent = family.id)
+            UPDATE tasks SET status = 'stopped' WHERE {_OPEN} AND parent IN family"""
+        self._db.execute(sql, [parent])
+
+    def from_then_on(self, tasks: Iterable[int]) -> list[int]:
+        """These tasks, and those that came after one of them in its session."""
+        sql = """SELECT DISTINCT later.id FROM tasks JOIN tasks later USING (session)
+            WHERE tasks.id IN (SELECT value FROM json_each(?)) AND later.id >= tasks.id"""
+        return [row[0] for row in self._db.rows(sql, [encode(list(tasks))])]
+
+    def withdraw(
+        self, text: str, scope: str, *, forget: bool = False, among: list[int] | None = None
+    ) -> list[int]:
         """Force a compaction without this text in every session that saw it, and name the tasks.
 
         `scope` is the one that held the entry. To `forget` also hides the conversation about it.
@@ -128,15 +143,15 @@ class Tasks:
             SELECT task, session, max(kind NOT IN ('Framed', 'Noted')) AS discussed
             FROM events JOIN sessions ON sessions.id = session
             WHERE (scope = :scope OR :scope = :shared AND reads_shared) AND instr(data, :text)
+                AND (:among = 'null' OR task IN (SELECT value FROM json_each(:among)))
             GROUP BY task"""
         veil = """
             UPDATE tasks SET forgotten = forgotten OR ?,
                 veiled = (SELECT count(*) FROM events WHERE task = tasks.id AND kind != 'Framed')
             WHERE id = ?"""
         with self._db.transaction():
-            rows = self._db.rows(
-                sql, {"scope": scope, "shared": SHARED, "text": encode(text)[1:-1]}
-            )
+            given = {"scope": scope, "shared": SHARED, "among": encode(among)}
+            rows = self._db.rows(sql, given | {"text": encode(text)[1:-1]})
             for task, session, discussed in rows:
                 self._db.execute(veil, [forget and discussed, task])
                 self._db.update("sessions", session, stale=True)

@@ -5,7 +5,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from bot.commands.command import Caller, CommandError, Reply
+from bot.config import zone_name
 from bot.jobs import times
+from bot.jobs.scheduler import runs_of
 from bot.jobs.wording import describe
 from bot.layout import line
 from memory.jobs import Job
@@ -27,10 +29,10 @@ def jobs(service: "Service", caller: Caller, words: str) -> Reply:
             return Reply(f"{listed}\n\n{how}" if here else none)
         case ["zone", name]:
             try:
-                times.zone_named(name)
+                name = zone_name(name)
             except ValueError as error:
                 raise CommandError(line(str(error))) from None
-            store.jobs.set_zone(caller.person.id, name)
+            store.jobs.note_person(caller.person.id, name)
             return Reply(f"Your new jobs will use {line(name)}.")
         case [verb, number] if verb in _VERBS:
             job = next((job for job in here if str(job.id) == number.lstrip("#")), None)
@@ -49,6 +51,8 @@ def _change(service: "Service", caller: Caller, verb: str, job: Job) -> str:
     if not own and not caller.owner:
         raise CommandError("Only the person who made this job, or an owner, can change it.")
     if verb == "delete":
+        for run in runs_of(store, job):
+            service.workers.stop(caller.workspace, run)
         store.jobs.delete(job.id)
         return f"Deleted job {job.id}."
     if job.state == "unconfirmed" and (verb not in ("confirm", "resume") or not own):
@@ -56,11 +60,13 @@ def _change(service: "Service", caller: Caller, verb: str, job: Job) -> str:
     if verb == "confirm" and job.state != "unconfirmed":
         raise CommandError(f"Job {job.id} is confirmed already.")
     if verb == "run":
+        if any(run.status != "parked" for run in runs_of(store, job)):
+            raise CommandError(f"Job {job.id} is running already. Its report will come here.")
         service.scheduler.fire(caller.workspace, job)
         return f"Running job {job.id} now."
     now = time.time()
     # A one-off whose time passed while it waited runs at once.
     due = job.due if job.due > now else times.next_due(job.timing, now) or now
     job = replace(job, state="paused" if verb == "pause" else "active", due=due)
-    store.jobs.update(job.id, state=job.state, due=job.due, failures=0)
+    store.jobs.update(job.id, state=job.state, due=job.due, failures=0, script_failures=0)
     return line(describe(job))

@@ -198,8 +198,7 @@ class Dispatcher:
             message=message.id,
             replay=encode(replay) if replay else "",
         )
-        if sender.zone:
-            store.jobs.set_zone(sender.id, sender.zone)
+        store.jobs.note_person(sender.id, sender.zone, sender.full_member)
         self._service.audit(workspace, sender.id, f"asked for task {task.id}")
         return task.id
 

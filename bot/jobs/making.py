@@ -3,10 +3,12 @@
 import argparse
 import asyncio
 import re
+import shlex
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
+from bot.config import zone_name
 from bot.jobs import times
 from bot.jobs.wording import describe, proposal
 from bot.messages import Address
@@ -27,13 +29,14 @@ LONGEST_TEXT = 8000
 
 async def schedule(service: "Service", run: Run, argv: Sequence[str], stdin: Stdin) -> str:
     parser = _parser("schedule")
+    argv = [f"--{argv[0]}", *argv[1:]] if argv and argv[0] in ("list", "delete") else argv
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("--say", metavar="TEXT")
     what.add_argument("--sop", nargs="+", metavar=("NAME", "ARG"))
     what.add_argument("--task", metavar="TEXT")
     what.add_argument("--list", action="store_true")
     what.add_argument("--delete", type=int, metavar="ID")
-    given, task = parser.parse_intermixed_args(argv), run.task
+    given, task = _parse(parser, argv), run.task
     if given.list:
         return "\n".join(map(describe, _own_jobs(task, here=True))) or "There are no jobs here."
     _check_may_change_jobs(run)
@@ -52,11 +55,13 @@ async def schedule(service: "Service", run: Run, argv: Sequence[str], stdin: Std
 
 
 async def watch(service: "Service", run: Run, argv: Sequence[str], stdin: Stdin) -> str:
+    if argv and argv[0].lstrip("-") in ("list", "delete"):
+        return await schedule(service, run, argv, stdin)
     parser = _parser("watch")
     parser.add_argument("--script", metavar="TEXT", help="in place of FILE; - reads standard input")
     parser.add_argument("--type", choices=["bash", "python"])
     parser.add_argument("--task", default="", metavar="TEXT", help="new output starts this task")
-    given, task = parser.parse_intermixed_args(argv), run.task
+    given, task = _parse(parser, argv), run.task
     _check_may_change_jobs(run)
     if task.agent.sandbox_mode == "ask":
         raise SubcommandError("Without the sandbox every run needs approval, so none can watch.")
@@ -66,9 +71,12 @@ async def watch(service: "Service", run: Run, argv: Sequence[str], stdin: Stdin)
     try:
         script = await stdin() if name == "-" else await asyncio.to_thread(_read, task, name)
     except OSError as error:
-        if not given.script and " " not in name:
+        if re.fullmatch(r"\S+\.(py|sh|bash)", name):
             raise SubcommandError(f"{name} cannot be read: {error.strerror}.") from None
-        script = name
+        # It names no file, so it is a script's text or a command line.
+        whole = given.script or " " in name
+        script, args = (name, args) if whole else (shlex.join(given.args), [])
+    script = script.removeprefix("\ufeff").replace("\r\n", "\n")
     python = re.fullmatch(r"\S+\.py", name) or re.match(r"#!.*python", script)
     kind: Literal["python", "bash"] = given.type or ("python" if python else "bash")
     return _add(service, task, given, Work("watch", given.task, tuple(args), 0, script, kind))
@@ -83,6 +91,14 @@ def _parser(name: str) -> Parser:
     parser.add_argument("--tz", "--zone", "--timezone", default="", metavar="ZONE")
     parser.add_argument("args", nargs="*", metavar="FILE ARG" if name == "watch" else "ARG")
     return parser
+
+
+def _parse(parser: Parser, argv: Sequence[str]) -> argparse.Namespace:
+    """What follows `--` is the script's own, even if it starts with a dash."""
+    cut = argv.index("--") if "--" in argv else len(argv)
+    given = parser.parse_intermixed_args(argv[:cut])
+    given.args = [*given.args, *argv[cut + 1 :]]
+    return given
 
 
 def _check_may_change_jobs(run: Run) -> None:
@@ -120,9 +136,9 @@ def _add(service: "Service", task: Task, given: argparse.Namespace, work: Work) 
         raise SubcommandError(f"A job holds at most {LONGEST_TEXT:,} characters, and no secret.")
     if len(_own_jobs(task)) >= MOST_JOBS:
         raise SubcommandError(f"The user has {MOST_JOBS} jobs already. Delete one first.")
-    zone = given.tz or store.jobs.zone(person) or service.settings.timezone or ""
     try:
-        times.zone_named(zone)
+        known = store.jobs.zone(person) or service.settings.timezone or ""
+        zone = zone_name(given.tz) if given.tz else known
         when = {name: getattr(given, name) for name in ("within", "at", "every", "cron")}
         timing = times.timing(time.time(), zone, **when)
     except ValueError as error:
@@ -130,7 +146,7 @@ def _add(service: "Service", task: Task, given: argparse.Namespace, work: Work) 
     reminder = work.kind == "say" and not timing.recurs
     with store.db.transaction():
         if given.tz and not store.jobs.zone(person):
-            store.jobs.set_zone(person, given.tz)
+            store.jobs.note_person(person, zone)
         state: State = "active" if reminder else "unconfirmed"
         job = store.jobs.add(task.root.id, address.platform, timing, work, state)
         service.audit(task.workspace, person, f"made job {job.id}")

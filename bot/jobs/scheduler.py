@@ -86,9 +86,9 @@ class Scheduler:
 
     def fire(self, workspace: Workspace, job: Job) -> None:
         """Run a job now, with the rights that its creator has now."""
-        service, maker = self._service, workspace.store.tasks.get(job.task)
-        # Membership was checked when the job was made, and cannot be asked for from here.
-        person = Person(maker.requester, full_member=True)
+        store, service = workspace.store, self._service
+        maker = store.tasks.get(job.task)
+        person = Person(maker.requester, full_member=store.jobs.is_full_member(maker.requester))
         if service.access.standing(person, workspace.name) == "stranger":
             self._pause(workspace, job, "the person who made it is no longer admitted")
         elif job.work.kind == "say":
@@ -118,16 +118,15 @@ class Scheduler:
             self._report(workspace, job, line(f"{missed}. It was to {purpose(job)}."), again)
             if following is None and again:
                 workspace.store.jobs.update(job.id, state="paused")
-                return
-        if following is None:
-            workspace.store.jobs.delete(job.id)
-        else:
+        if following is not None:
             workspace.store.jobs.update(job.id, due=following)
+        elif (left := workspace.store.jobs.get(job.id)) and left.state != "paused":
+            workspace.store.jobs.delete(job.id)
 
     def _start_task(self, workspace: Workspace, job: Job, text: str, quoted: str = "") -> None:
         service, store, work = self._service, workspace.store, job.work
         maker = store.tasks.get(job.task)
-        for earlier in (row for row in store.tasks.open() if row.job == job.id):
+        for earlier in runs_of(store, job):
             if earlier.status != "parked":
                 service.workers.wake(workspace, earlier.session)
                 return  # The last run is still going.
@@ -169,24 +168,25 @@ class Scheduler:
             result = await run_script(task, script, WATCH_TIMEOUT, ())
         except ToolError as error:
             result = Result(str(error), ok=False)
+        # A search that finds nothing, as grep's, ends with 1 and no output.
+        result = Result("") if result.text == "[Exit code 1.]" else result
         output = clip(task.mask(result.text.strip()), _OUTPUT_WEIGHT, rest="")
         mark = hashlib.sha256(result.text.encode(errors="replace")).hexdigest() if output else ""
         with store.db.transaction():
             if (job := store.jobs.get(number)) is None:
                 return
-            if paused := self._count(workspace, job, result.ok):
-                self._report(workspace, job, f"Job {job.id} failed:\n\n{block(output)}{paused}")
-            elif result.ok and mark != job.last_output:
-                busy = any(
-                    row.job == job.id and row.status != "parked" for row in store.tasks.open()
-                )
-                if output and work.text and busy:
-                    return  # It stays new until the next run.
-                store.jobs.update(job.id, last_output=mark)
-                if output and work.text:
-                    self._start_task(workspace, job, work.text, output)
-                elif output:
-                    self._report(workspace, job, f"👀 Job {job.id}\n\n{block(output)}")
+            news, starts_task = output and mark != job.last_output, work.text and result.ok
+            if news and starts_task and any(run.status != "parked" for run in runs_of(store, job)):
+                return  # It stays new until the next run.
+            failures = 0 if result.ok else job.script_failures + 1
+            if (mark, failures) != (job.last_output, job.script_failures):
+                store.jobs.update(job.id, last_output=mark, script_failures=failures)
+            if news and starts_task:
+                self._start_task(workspace, job, work.text, output)
+            elif news:
+                self._report(workspace, job, f"👀 Job {job.id}\n\n{block(output)}")
+            if failures >= MOST_FAILURES and job.state == "active":
+                self._pause(workspace, job, f"its script failed {failures} times in a row")
 
     def _count(self, workspace: Workspace, job: Job, ok: bool) -> str:
         """Count a run. If that pauses the job, return the lines that say so."""
@@ -209,6 +209,11 @@ class Scheduler:
         address = _address(maker)
         workspace.store.jobs.add_report(job.id, address.conversation, maker.requester, text)
         self._service.delivery.post(workspace, address, text, buttons=buttons)
+
+
+def runs_of(store: Store, job: Job) -> list[TaskRow]:
+    """The job's tasks that have not ended."""
+    return [row for row in store.tasks.open() if row.job == job.id]
 
 
 def _pinned(store: Store, scope: Scope, job: Job) -> Listing | None:

@@ -9,9 +9,10 @@ from memory.jobs import Timing
 
 DAY = 24 * 3600
 _UNITS = {"w": 7 * DAY, "d": DAY, "h": 3600, "m": 60, "s": 1}
-_SPAN = r"(\d*\.?\d+)?\s*(weeks?|days?|h(?:ou)?rs?|min(?:ute)?s?|sec(?:ond)?s?|[wdhms])\s*"
+_SPAN = r"(\d*\.?\d+)?\s*(weeks?|days?|h(?:ou)?rs?|min(?:ute)?s?|sec(?:ond)?s?|[wdhms])(?![a-z])\s*"
 _CLOCK = re.compile(r"(\d{1,2})(?::(\d\d))?(?::(\d\d))?\s*([ap]m)?", re.IGNORECASE)
 _FURTHEST = 3660 * DAY
+_NICKNAMES = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0"}
 _NO_ZONE = (
     "The user's time zone is not known. Ask them, and pass it once, as in --tz Europe/Berlin. "
     "--in needs no zone."
@@ -22,7 +23,7 @@ def timing(now: float, zone: str, *, within: str, at: str, every: str, cron: str
     """Raises ValueError, in words for the model."""
     if (within and at) or (cron and (within or at or every)) or not (within or at or every or cron):
         raise ValueError("Say when with --in, --at, --every or --cron. --every may have a start.")
-    if cron:
+    if cron := _NICKNAMES.get(cron, cron):
         from cronsim import CronSimError
 
         _needed(zone)
@@ -92,6 +93,8 @@ def rhythm(timing: Timing) -> str:
 
 def _moment(text: str, zone: str, now: float) -> float:
     today = datetime.fromtimestamp(now, zone_named(zone)).date()
+    if text.lower().startswith("tomorrow"):
+        text, today = re.sub(r"(?i)tomorrow( at)?", "", text), today + timedelta(days=1)
     try:
         if clock := _CLOCK.fullmatch(text.strip()):
             hour, minute, second = (int(part or 0) for part in clock.groups()[:3])

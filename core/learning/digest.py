@@ -15,7 +15,7 @@ from memory.tasks import TaskRow
 
 _WEIGHT = 4600
 """For the whole digest. The user's words are never cut for it."""
-_LEAST_FOR_STEPS = 1500
+_PROMPT_WEIGHT = 1500
 _MOST_FOR_A_RESULT = 1200
 _RELATED_FACTS = 12
 
@@ -42,7 +42,8 @@ def digest(task: Task) -> str:
         "Known procedures": _related_sops(task, done, said[0].typed, before),
     }
     tail = [f"## {title}\n{text}" for title, text in after.items() if text]
-    room = max(_WEIGHT - weigh_json([parts, tail]), _LEAST_FOR_STEPS)
+    weight = min(_WEIGHT, task.budget.ceiling - _PROMPT_WEIGHT)
+    room = max(weight - weigh_json([parts, tail]), weight // 3)
     return "\n\n".join([*parts, f"## Steps\n{_steps(done, room) or 'None.'}", *tail])
 
 

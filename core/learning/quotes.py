@@ -37,7 +37,10 @@ def stands_in(quote: str, text: str) -> bool:
     quote = plain(quote).removesuffix(".")
     before = r"(?<![A-Za-z0-9])(?<!\d[.,](?=\d))(?<!\s-(?=\d))" * quote[:1].isascii()
     after = r"(?![A-Za-z0-9]|(?<=\d)(?:\.\d|,\d{3}\b))" * quote[-1:].isascii()
-    whole = before * quote[:1].isalnum() + re.escape(quote) + after * quote[-1:].isalnum()
+    # A sentence's first letter changes its case when it is quoted. A code's does not.
+    fold = "(?i:{})" if re.match(r"[A-Za-z][a-z]* ", quote) else "{}"
+    words = fold.format(re.escape(quote[:1])) + re.escape(quote[1:])
+    whole = before * quote[:1].isalnum() + words + after * quote[-1:].isalnum()
     return bool(re.search(whole, f" {plain(text)}"))
 
 

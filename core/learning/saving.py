@@ -135,8 +135,11 @@ def _save_sop(
     used = [store.sops.get(task.scope, author.id, result.sop) for result in results if result.sop]
     if old and old.disabled:
         raise KnowledgeError("A person switched this procedure off.")
-    if old and old not in used and old.scope == task.scope.name and old.teacher.id != author.id:
-        raise KnowledgeError("Someone else taught this procedure, and this task did not use it.")
+    if old and old.scope == task.scope.name and old.teacher.id != author.id:
+        # Another person's task may script an SOP or repair it, but not edit one that works.
+        broke = any(result.sop == old.name and not result.ok for result in results)
+        if old not in used or (old.replayable and not broke):
+            raise KnowledgeError("Someone else taught this procedure, and it needed no repair.")
     proven = script if isinstance(script, Script) else None
     procedure = Procedure(description=sop.description, body=sop.body)
     if old:

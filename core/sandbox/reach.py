@@ -104,10 +104,9 @@ def add_file(place: Place, name: str, data: bytes) -> str:
 
 
 def _safe_name(name: str) -> tuple[str, str]:
-    last = re.split(r"[/\\]", name)[-1]
-    clean = PurePosixPath(
-        "".join(c for c in last if c.isprintable()).lstrip("~. ").rstrip(". ") or "file"
-    )
+    last = re.sub(r"[^\S\t-\r]", " ", re.split(r"[/\\]", name)[-1])
+    printable = "".join(c for c in last if c.isprintable()).lstrip("~ ").rstrip(". ")
+    clean = PurePosixPath(re.sub(r"^\.{2,}", "", printable) or "file")
     stem, suffix = (clean.stem, clean.suffix) if len(clean.suffix) <= 10 else (clean.name, "")
     return stem.encode()[:200].decode(errors="ignore"), suffix
 

@@ -11,6 +11,7 @@ from itertools import takewhile
 from typing import Literal
 
 from core.context.clipping import clip, fenced
+from core.hearing import goes_on
 from core.masking import has_mask
 from core.moves import latest_reply
 from core.prompts import note
@@ -31,7 +32,6 @@ LONGEST_TIMEOUT = 3600
 _REPLAY_TIMEOUT = 600
 _ALIKE = 0.6
 """A script that shares this much with a saved one counts as a run of that one."""
-_DECLINES = re.compile(r"\W*(no|nope|don.t|do not|stop|cancel|wait)\b", re.IGNORECASE)
 
 
 async def code_run(
@@ -150,7 +150,7 @@ def _broken_off(task: Task) -> list[Step]:
 def _go_ahead(event: Event) -> bool:
     if not isinstance(event, Said):
         return False
-    return event.grants.endswith(":again") or (event.in_result and not _DECLINES.match(event.typed))
+    return event.grants.endswith(":again") or (event.in_result and goes_on(event.typed))
 
 
 async def _furnish(task: Task, saved: SavedScript) -> Result | None:

@@ -42,13 +42,13 @@ async def file_write(
     content: str,
     mode: Literal["overwrite", "append", "prepend"] = "overwrite",
 ) -> Result:
-    _check_writable(path, content)
+    check_writable(path, content)
     await check_room(context.task)
     return Result(await editing.write(context.task.place, path, content, mode))
 
 
 async def file_patch(context: Context, path: str, old_content: str, new_content: str) -> Result:
-    _check_writable(path, old_content + new_content)
+    check_writable(path, old_content + new_content)
     task = context.task
     await check_room(task)
     return Result(await editing.patch(task.place, path, old_content, new_content, mask=task.mask))
@@ -60,7 +60,7 @@ async def check_room(task: Task) -> None:
         raise ToolError(f"Nothing was done. {disk.full(task.place, excess)}")
 
 
-def _check_writable(path: str, text: str) -> None:
+def check_writable(path: str, text: str) -> None:
     if memory_path(path) is not None:
         raise ToolError(
             "memory/ is read-only. To have something remembered, call start_long_term_update. "

@@ -1,7 +1,7 @@
 """The two browser tools."""
 
 from core.files import editing
-from core.tools.files import check_room
+from core.tools.files import check_room, check_writable
 from core.tools.tool import Context, Result
 
 
@@ -41,7 +41,10 @@ async def web_execute_js(
     await check_room(task)
     outcome = await task.agent.browser.execute(task.place, script, tab=tab, mask=task.mask)
     value = outcome.value
-    if save_to_file:
+    if save_to_file and not value:
+        value = "Nothing was saved, because the script gave no value. End it with `return`."
+    elif save_to_file:
+        check_writable(save_to_file, value)
         saved = await editing.write(task.place, save_to_file, value, "overwrite")
         value = f"{saved} It starts: {task.mask(value)[:200]}"
     return Result("\n\n".join(filter(None, (value, outcome.changes))), outside=True)

@@ -20,6 +20,7 @@ COMMON_ROOM = (5, 300)
 """The same for rules that bind everyone. It is separate, so neither kind crowds out the other."""
 
 _FILLER = {"a", "an", "the", "is", "are", "our", "please", "also", "currently", "located"}
+_NEGATIONS = {"no", "not", "never", "longer", "without", "except", "cannot", "only", "formerly"}
 _CURRENT = f"""f.scope {READABLE} AND f.revision = (
     SELECT revision FROM facts WHERE lineage = f.lineage AND scope {READABLE}
     AND NOT echo AND NOT on_trial ORDER BY scope = :own DESC, revision DESC LIMIT 1)"""
@@ -164,8 +165,10 @@ class Facts:
                     raise RulesFullError(choices, elsewhere=view != scope)
 
     def _merged(self, scope: Scope, claim: Claim) -> Saved[Fact] | None:
-        where = f"gist = :gist AND {_BINDS if claim.rule else f'(NOT rule OR {_BINDS})'}"
-        for twin in self._select(scope, where, claim.teacher, gist=_gist(claim)):
+        seen = _BINDS if claim.rule else f"(NOT rule OR {_BINDS})"
+        where = f"(gist = :gist OR quote = nullif(:quote, '')) AND {seen}"
+        alike = self._select(scope, where, claim.teacher, gist=_gist(claim), quote=claim.quote)
+        for twin in (fact for fact in alike if _says_the_same(fact, claim)):
             if twin.scope == scope.name and claim.task is not None:
                 self._insert(scope, claim, twin, echo=True)
             return Saved(twin, "unchanged")
@@ -215,6 +218,18 @@ class Facts:
     def _select(self, scope: Scope, where: str, person: str = "", **more: object) -> Sequence[Fact]:
         sql = f"SELECT * FROM facts f WHERE {where} AND {_CURRENT} ORDER BY id"
         return [_fact(row) for row in self._db.rows(sql, reader(scope, person, **more))]
+
+
+def _says_the_same(fact: Claim, claim: Claim) -> bool:
+    """The same gist, or from the same quote with only a plain word or two more."""
+    if _gist(fact) == _gist(claim):
+        return True
+    fewer, more = sorted(
+        (set(_gist(each).replace("'s", "").split()) for each in (fact, claim)), key=len
+    )
+    extra = more - fewer
+    harmless = all(word.isalpha() and word not in _NEGATIONS for word in extra)
+    return fewer <= more and len(extra) <= 2 and harmless and fact.teacher == claim.teacher
 
 
 def _gist(claim: Claim) -> str:

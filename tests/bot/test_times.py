@@ -32,6 +32,7 @@ def test_a_clock_time_is_the_users_own_and_the_next_one_to_come():
 
     assert timing(before, zone, at="17:00").first == moment("2026-12-25 01:00", "UTC")
     assert timing(after, zone, at="5pm").first == moment("2026-12-26 01:00", "UTC")
+    assert timing(before, zone, at="tomorrow 17:00").first == moment("2026-12-26 01:00", "UTC")
 
 
 def test_weekdays_at_nine_stay_at_nine_when_the_clocks_change():
@@ -79,6 +80,7 @@ def test_a_span_needs_no_zone(span, seconds):
         ({"at": "2020-01-01 09:00"}, "is past"),
         ({"within": "6"}, "45s"),
         ({"every": "0s"}, "45s"),
+        ({"within": "500ms"}, "45s"),
         ({"cron": "every day"}, "0 9"),
         ({"cron": "0 9 * * *", "every": "1d"}, "Say when"),
         ({}, "Say when"),

@@ -201,7 +201,8 @@ async def test_a_job_that_keeps_failing_pauses(on_telegram):
 
 async def test_an_idle_week_with_a_silent_watchdog_makes_no_model_call(on_telegram):
     chat = (await on_telegram.start()).chat()
-    watch = "echo 'echo x >> runs; cat alarm 2>/dev/null; true' > look.sh; agent watch --every 6h look.sh"
+    look = "echo x >> runs; cat alarm 2>/dev/null; true"
+    watch = f"echo '{look}' > look.sh; agent watch --every 6h look.sh"
     await make(on_telegram, chat, watch)
     calls, messages, [job] = (
         len(on_telegram.model.requests),
@@ -242,4 +243,33 @@ async def test_a_broken_watchdog_pauses_and_shows_its_error(on_telegram):
     for _ in range(3):
         await next_run(on_telegram)
 
-    assert "No such file" in (await chat.sees("I paused it")).text
+    await chat.sees("I paused job 1")
+    assert len(reports(chat, "No such file")) == 1
+
+
+async def test_a_search_that_finds_nothing_is_silence_and_failing_tasks_pause_it(on_telegram):
+    chat = (await on_telegram.start()).chat()
+    await make(
+        on_telegram, chat, "touch log; agent watch --every 1h --task Why -- grep -i error log"
+    )
+    on_telegram.model.script = [low_credit()] * 3
+
+    for number in range(7):
+        await next_run(on_telegram)
+        next(on_telegram.home.rglob("work/*/log")).write_text(f"error {number}" * (number > 2))
+
+    await chat.sees("It failed 3 times in a row")
+    assert not on_telegram.model.script
+
+
+async def test_a_removed_guests_job_stops_though_every_member_is_admitted(on_slack):
+    on_slack.slack.users["U0OTHER"]["is_restricted"] = True
+    owner, chat = (await on_slack.start(users="slack:*")).chat(), on_slack.chat(OTHER)
+    await owner.asks("/allow slack:U0OTHER", "admitted")
+    await make(on_slack, chat, "agent schedule --in 1h --task 'List the news'")
+
+    await owner.asks("/allow remove slack:U0OTHER", "removed")
+    await next_run(on_slack)
+
+    await chat.sees("no longer admitted")
+    assert [job.state for job in on_slack.store().jobs.all()] == ["paused"]

@@ -299,6 +299,19 @@ async def test_forgetting_reaches_a_task_that_waits_for_an_answer(world):
     assert "Plan a visit" in resumed and "Monday" in resumed and "Oslo" not in resumed
 
 
+async def test_forgetting_takes_an_answers_echo_and_spares_unrelated_chats(world):
+    chat, elsewhere = thread(world), world.chat(OTHER)
+    code = lesson(fact("The locker code is 7391.", "7391"))
+    await do(world, elsewhere, "Explain error 7391", answer="It means a full disk.")
+    await do(world, chat, "Use 7391 for my locker", remember(), learns=code)
+    await do(world, chat, "What was it?", answer="It is 7391.")
+
+    await command(world, thread(world), "/memory forget #1")
+
+    assert "7391" not in (await do(world, chat, "Hello")).first
+    assert "error 7391" in (await do(world, elsewhere, "Hello")).first
+
+
 async def test_an_erased_history_leaves_a_session_that_others_go_on_with(on_telegram):
     world = await on_telegram.start()
     chat = world.chat(shared=True)

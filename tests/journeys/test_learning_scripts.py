@@ -99,7 +99,9 @@ async def test_a_script_that_failed_halfway_is_not_run_again_without_asking(worl
     assert sent(world) == ["ann", "bob", "bob", "cy"]
 
 
-@pytest.mark.parametrize(("answer", "names"), [("Yes, only Cy", ["cy"]), ("No, don't", [])])
+@pytest.mark.parametrize(
+    ("answer", "names"), [("Yes, only Cy", ["cy"]), ("No, don't", []), ("Not yet", [])]
+)
 async def test_the_agent_may_do_the_asking_itself(world, answer, names):
     chat = thread(world)
     await teach(world, chat, SEND, "ann")

@@ -27,6 +27,7 @@ async def test_a_secret_reaches_only_its_run_and_is_masked_everywhere(on_telegra
         call("code_run", script=SHOW, secrets=["API_TOKEN"]),
         call("code_run", type="bash", script=keep, secrets=["API_TOKEN"]),
         call("file_read", path="app.conf"),
+        call("code_run", type="bash", script="iconv -t UTF-16LE app.conf"),
         call("file_write", path="app.conf", content="token=[secret:API_TOKEN]\ndebug=1\n"),
         call("file_patch", path="app.conf", old_content="token=", new_content="key="),
         say(f"It is {VALUE}, in [the file](app.conf)."),
@@ -35,9 +36,10 @@ async def test_a_secret_reaches_only_its_run_and_is_masked_everywhere(on_telegra
     await chat.asks(f"Check the settings. The bot's own key is {world.model.key}", "It is")
     await world.kill()
 
-    unnamed, named, _, read, rewritten, _ = results_of(world.model.requests[-1])
+    unnamed, named, _, read, wide, rewritten, _ = results_of(world.model.requests[-1])
     assert (unnamed["content"], named["content"]) == ("None None", "[secret:API_TOKEN] None")
     assert "token=[secret:API_TOKEN]" in read["content"] and rewritten["is_error"]
+    assert "[secret:API_TOKEN]" in wide["content"]
     assert "API_TOKEN, OTHER_TOKEN" in text_of(world.model.requests[0])
     [conf] = world.home.rglob("app.conf")
     assert conf.read_text() == f"key={VALUE}\n" and not chat.files()

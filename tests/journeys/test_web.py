@@ -88,16 +88,19 @@ async def test_the_usual_clients_reach_an_allowed_port_and_no_other(on_telegram)
             ),
             call("web_scan", url=f"http://{other.replace('127.0.0.1', 'localhost')}/"),
             call("web_scan", url=f"file://{on_telegram.log}"),
+            call("web_scan", url=f"http://{allowed}/"),
+            call("web_execute_js", script="'key=[secret:KEY]'", save_to_file="app.env"),
             say("Tried them."),
         ]
         chat = (await on_telegram.start(allow_hosts=allowed)).chat()
 
         await chat.asks("try them", "Tried them.")
 
-    reached, refused, scanned, local = results_of(on_telegram.model.requests[-1])
+    reached, refused, scanned, local, _, saved = results_of(on_telegram.model.requests[-1])
     assert reached["content"].count("You sent None") == 3
     assert all("WORKTOP_ALLOW_HOSTS" in result["content"] for result in (refused, scanned))
     assert scanned["is_error"] and local["is_error"] and not seen
+    assert "is a mask" in saved["content"] and not list(on_telegram.home.rglob("app.env"))
 
 
 async def test_agent_search_asks_searxng(on_telegram):

@@ -23,7 +23,14 @@ FORMS = Forms(
         "keep": Form(changing.keep, "NAME", "End the trial of one learned from the web."),
         "export": Form(showing.export, "[NAMES]", "Get SOPs as SKILL.md folders."),
     },
-    aliases={"ls": "list", "find": "search", "revert": "undo", "rm": "delete", "remove": "delete"},
+    aliases={
+        "ls": "list",
+        "find": "search",
+        "revert": "undo",
+        "diff": "history",
+        "rm": "delete",
+        "remove": "delete",
+    },
 )
 
 

@@ -37,6 +37,8 @@ class Forms:
             return Reply("\n".join(lines))
         if not (verb := self.verb(first)):
             verb, rest = "show" if first else "list", words.strip()
+            if rest.isdecimal() and self.command == "sops":
+                verb = "list"
         arguments: list[str] = []
         while rest and len(arguments) < len(self.verbs[verb].takes.split()) - 1:
             word, rest = _first_word(rest)
@@ -54,8 +56,9 @@ class Forms:
             return form.run(caller, *arguments)
         except NotFoundError as error:
             close = get_close_matches(error.typed.lower().partition(" ")[0], self.verbs, 1, 0.75)
-            if verb != "show" or not close:
+            if verb != "show":
                 raise
+            close = close or ["search"]
             raise CommandError(f"{error} Or did you mean {self.usage(caller, *close)}?") from None
 
     def usage(self, caller: Caller, verb: str) -> str:

@@ -24,8 +24,9 @@ def main() -> int | str:
     with open(bot.fileno(), "rb", closefd=False) as replies:
         while header := replies.read(4):
             if reply := replies.read(int.from_bytes(header)):
-                sys.stdout.buffer.write(reply[1:])
-                sys.stdout.flush()
+                stream = sys.stderr if reply[0] else sys.stdout
+                stream.buffer.write(reply[1:])
+                stream.flush()
                 return reply[0]
             data = sys.stdin.buffer.read(MOST_BYTES + 1) if sys.stdin else b""
             if len(data) > MOST_BYTES:

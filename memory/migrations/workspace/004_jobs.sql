@@ -7,6 +7,7 @@ CREATE TABLE jobs (
     state TEXT NOT NULL,
     due REAL NOT NULL,
     failures INTEGER NOT NULL DEFAULT 0,
+    script_failures INTEGER NOT NULL DEFAULT 0,
     last_output TEXT NOT NULL DEFAULT '',
     created REAL NOT NULL
 );
@@ -21,7 +22,9 @@ CREATE TABLE reports (
 );
 CREATE INDEX reports_by_conversation ON reports (conversation);
 
-CREATE TABLE zones (
+-- What the platform last told of a person, for work that runs while they are away.
+CREATE TABLE people (
     person TEXT PRIMARY KEY,
-    zone TEXT NOT NULL
+    zone TEXT NOT NULL DEFAULT '',
+    full_member INTEGER NOT NULL DEFAULT 0
 );

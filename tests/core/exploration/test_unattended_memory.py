@@ -43,7 +43,7 @@ def test_erasing_a_person_takes_their_jobs_reports_and_zone(store):
         task = store.tasks.add(store.sessions.open(person, HERE, person).id, person)
         job = store.jobs.add(task.id, "telegram", Timing(1), Work("say", person), "active")
         store.jobs.add_report(job.id, "chat", person, f"for {person}")
-        store.jobs.set_zone(person, "Europe/Oslo")
+        store.jobs.note_person(person, "Europe/Oslo")
 
     erase(store, "a")
 

@@ -147,7 +147,7 @@ def test_an_ordinary_user_with_many_threads_of_their_own_gets_the_same_sandbox()
             pytest.skip("needs a Python 3.11 that an ordinary user can reach")
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o777)
-        shutil.copytree(CHECKOUT / "core/sandbox", f"{folder}/core/sandbox")
+        shutil.copytree(CHECKOUT / "core", f"{folder}/core")
         env = {"PATH": os.environ["PATH"], "TOKEN": "of-the-bot"}
         ran = subprocess.run(
             [python, "-c", AS_A_USER], cwd=folder, env=env, capture_output=True, text=True, **user
