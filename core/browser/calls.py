@@ -48,7 +48,7 @@ async def scan(
                 head = "\n".join(news)
                 lines = await asyncio.to_thread(_text_of, session, session.downloaded[-1])
             else:
-                reading = await current.read(text_only=text_only, keyword=keyword)
+                reading = await current.read_patiently(text_only=text_only, keyword=keyword)
                 head, lines = "\n".join([*_head(session, current, reading), *news]), reading.lines
     except (TimeoutError, asyncio.CancelledError) as error:
         session.drop_downloads()
@@ -123,7 +123,7 @@ async def _changes(
 ) -> list[str]:
     if trouble := await _trouble(tab, egress):
         return [] if before else [mask(trouble)]
-    after = await tab.read()
+    after = await tab.read_patiently()
     moved = layout.shorten(mask(f"Now at {tab.url}{_status(tab)} {after.title}".strip()), 500)
     if before is None:
         texts = [line.lean for line in sorted(after.lines, key=lambda line: line.zone) if line.lean]

@@ -117,6 +117,7 @@ def _matching(lines: Sequence[Line], keyword: str) -> list[Line]:
     pieces = [Line(line.full) for line in lines if line.text]
     wanted = " ".join(keyword.casefold().split())
     texts = [f"{line.full}\n{_LINK.sub('', line.lean)}".casefold() for line in lines if line.text]
+    texts = [text.replace("\\|", "|") for text in texts]
     hits = [at for at, text in enumerate(texts) if wanted in text]
     hits = hits or [at for at, text in enumerate(texts) if all(w in text for w in wanted.split())]
     heads, head = [], 0

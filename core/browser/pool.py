@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
@@ -29,6 +30,8 @@ class Scope:
     context: BrowserContext
     logins: Logins
     proxy: AsyncExitStack
+    refusals: deque[str]
+    """What this scope's own proxy said lately."""
     sessions: dict[str, Session] = field(default_factory=dict)
 
     @property
@@ -124,7 +127,9 @@ class Pool:
                 if resting and len(scope.sessions) >= MOST_SESSIONS:
                     oldest = min(resting, key=lambda name: scope.sessions[name].used_at)
                     await scope.sessions.pop(oldest).close()
-                scope.sessions[place.session] = Session(place, scope.context, scope.logins)
+                scope.sessions[place.session] = Session(
+                    place, scope.context, scope.logins, scope.refusals
+                )
             session = scope.sessions[place.session]
             session.place = place
             session.calls += 1
@@ -142,7 +147,8 @@ class Pool:
 
     async def _open(self, chromium: Chromium, root: Path) -> None:
         async with AsyncExitStack() as exits:
-            proxy = await exits.enter_async_context(self.egress.listen())
+            refusals: deque[str] = deque(maxlen=500)
+            proxy = await exits.enter_async_context(self.egress.listen(on_refusal=refusals.append))
             logins = Logins(root / "browser")
             context = await chromium.browser.new_context(
                 proxy={"server": proxy, "bypass": "<-loopback>"},
@@ -153,7 +159,7 @@ class Pool:
             await context.add_init_script(javascript("timers"))
             if root in self._scopes:
                 return await context.close()
-            self._scopes[root] = Scope(context, logins, exits.pop_all())
+            self._scopes[root] = Scope(context, logins, exits.pop_all(), refusals)
         return None
 
     async def _keep(self) -> None:

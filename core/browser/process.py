@@ -41,6 +41,8 @@ _FEATURES_OFF = (
 )
 _PREFERENCES = {
     "plugins": {"always_open_pdf_externally": True},
+    # Servers often leave out the character set, and Chromium guesses any but UTF-8.
+    "intl": {"charset_default": "UTF-8"},
     "safebrowsing": {"enabled": False},
     "alternate_error_pages": {"enabled": False},
     "net": {"network_prediction_options": 2},

@@ -56,14 +56,18 @@ class Script:
         if "error" in parsed:
             raise BrowserError(f"The script did not run. {parsed['error']}")
         self._statements = [Statement(**found) for found in parsed["statements"]]
+        declared = {name for statement in self._statements for name in statement.names}
+        assigned = set(parsed["assigned"]) - declared - {"args", *USAGE}
         result: str | Interrupted = Interrupted(-1, {})
+        loose: set[str] = set()
         while isinstance(result, Interrupted):
             if result.step + 1 == len(self._statements):
                 return ""
             if self._session.current not in self._session.tabs:
                 raise BrowserError("The tab closed before the script's end. Open the page again.")
             self.tab = self._session.tabs[self._session.current]
-            result = await self._serve(self._source(result))
+            loose |= await self._unknown(assigned - loose)
+            result = await self._serve(self._source(result, sorted(loose)))
         if len(result) > MOST_VALUE:
             raise BrowserError(f"The value is over {MOST_VALUE:,} characters. Return it in parts.")
         return result
@@ -82,10 +86,24 @@ class Script:
             if self._host:
                 await asyncio.wait_for(self._call("stop"), 3)
 
-    def _source(self, after: Interrupted) -> str:
+    async def _unknown(self, names: set[str]) -> set[str]:
+        """The names that are not the page's own, and so become variables of the script.
+
+        Leaving strict mode would allow them too, but as globals. It would also hand the script's
+        functions, and with them the helpers, to any function of the page that they call.
+        """
+        if not names:
+            return set()
+        probes = (f"(() => {{ try {{ {name} }} catch {{ return '{name}' }} }})()" for name in names)
+        ask = {"expression": f"[{', '.join(probes)}]", "returnByValue": True}
+        return names.intersection(unwrap(await self.tab.cdp.send("Runtime.evaluate", ask))["value"])
+
+    def _source(self, after: Interrupted, loose: list[str]) -> str:
         """The rest of the script, with the variables and functions that it had on the last page."""
         done, rest = self._statements[: after.step + 1], self._statements[after.step + 1 :]
-        rows = [statement.code for statement in done if statement.function]
+        rows = [f"let {name}" for name in loose]
+        rows += [f"{n} = {json.dumps(after.variables[n])}" for n in loose if n in after.variables]
+        rows += [statement.code for statement in done if statement.function]
         for statement in done:
             for name in [] if statement.function else statement.names:
                 if name in after.variables:
@@ -95,7 +113,7 @@ class Script:
                         f"The page changed, and `{name}` belonged to the old one, so the script "
                         f"stopped before: {_gist(rest[0])} Do the rest in a new call."
                     )
-        names = [
+        names = loose + [
             name for s in done if not s.function for name in s.names if name in after.variables
         ]
         for step, statement in enumerate(rest, len(done)):

@@ -1,31 +1,45 @@
 """A session's numbered tabs, and the news of what happens in them."""
 
 import asyncio
+import re
 import shutil
 import time
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from playwright.async_api import BrowserContext, Dialog, Download, Error, Frame, Page, Response
+from playwright.async_api import (
+    BrowserContext,
+    Dialog,
+    Download,
+    Error,
+    Frame,
+    Page,
+    Request,
+    Response,
+)
 
 from core.browser.errors import BrowserError
 from core.browser.logins import Logins
 from core.browser.tab import Numbering, Tab
+from core.network.policy import parse_url
 from core.sandbox import reach
 from core.sandbox.place import Place
 
 MOST_TABS = 8
 MOST_NEWS = 12
+MOST_REFUSALS = 3
 MOST_FILE_BYTES = 200 * 2**20
 DOWNLOAD_SECONDS = 600
 _SCHEMES = ("http:", "https:", "about:", "blob:", "data:", "chrome-error:")
 
 
 class Session:
-    def __init__(self, place: Place, context: BrowserContext, logins: Logins) -> None:
+    def __init__(
+        self, place: Place, context: BrowserContext, logins: Logins, refusals: Sequence[str]
+    ) -> None:
         self.place, self._context, self._logins = place, context, logins
         self.tabs: dict[int, Tab] = {}
         self.current = 0
@@ -40,6 +54,8 @@ class Session:
         self._opened = 0
         self._promised = False
         self._news: list[str] = []
+        self._refusals = refusals
+        self._asked: list[str] = []
         self._popups: set[asyncio.Task[None]] = set()
         self._chores: set[asyncio.Task[None]] = set()
         self._downloads: set[asyncio.Task[None]] = set()
@@ -90,6 +106,11 @@ class Session:
         """What happened since the last call, once downloads have had time to end."""
         if self._downloads and (await asyncio.wait(self._downloads, timeout=patience))[1]:
             self.tell("A download is still running; a later call will say where it was saved.")
+        # A scope's sessions share a proxy, so each hears only of the hosts that its own tabs asked.
+        refused = {re.split("[,;] ", text)[0].split()[-1]: text for text in self._refusals}
+        for host in [host for host in self._asked if host in refused][-MOST_REFUSALS:]:
+            self.tell(refused[host])
+        self._asked = []
         news, self._news = self._news, []
         return news
 
@@ -111,6 +132,8 @@ class Session:
         page.on("download", lambda file: _spawn(self._downloads, self._on_download(file)))
         page.on("popup", lambda popup: _spawn(self._popups, self._on_popup(popup)))
         page.on("framenavigated", self._on_navigation)
+        page.on("request", self._on_request)
+        page.on("websocket", lambda socket: self._note_host(socket.url))
         page.on("response", self._on_response)
         page.on("crash", self._on_crash)
         try:
@@ -157,6 +180,15 @@ class Session:
         # Chromium already keeps web pages from its own pages and from files. This is a second lock.
         if not frame.parent_frame and frame.url and not frame.url.startswith(_SCHEMES):
             _spawn(self._chores, frame.page.close())
+
+    def _on_request(self, request: Request) -> None:
+        if request.resource_type in ("fetch", "xhr", "eventsource"):
+            self._note_host(request.url)
+
+    def _note_host(self, url: str) -> None:
+        with suppress(ValueError):
+            host = str(parse_url(re.sub("^ws", "http", url))[0])
+            self._asked = [*(other for other in self._asked[-100:] if other != host), host]
 
     def _on_response(self, response: Response) -> None:
         asked = self.answer is not None and response.request.resource_type in ("fetch", "xhr")

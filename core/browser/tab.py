@@ -18,6 +18,7 @@ MOST_FRAME_DEPTH = 5
 LOAD_SECONDS = 30
 FROZEN_SECONDS = 10
 _AWAITED = {"document", "xhr", "fetch", "script", "stylesheet"}
+_ESCAPE = re.compile(r"\\(ud[89ab]..\\ud[c-f]..|u[0-9a-f]{4}|[\\/])", re.IGNORECASE)
 _CAUSES = {
     "ERR_CERT": "its certificate is not valid",
     "ERR_SSL": "it offers no working https; try http://",
@@ -41,6 +42,8 @@ class Reading:
     title: str
     lines: list[Line]
     blocked: bool = False
+    early: bool = False
+    """Whether a frame was still filling itself in."""
 
 
 def web_address(url: str) -> str:
@@ -170,6 +173,15 @@ class Tab:
                     raise
         raise BrowserError("The page keeps reloading itself. Scan it again in a moment.")
 
+    async def read_patiently(self, *, text_only: bool = False, keyword: str = "") -> Reading:
+        """Wait for frames too. Only a reading tells which of them can be seen."""
+        deadline = time.monotonic() + 5
+        while True:
+            reading = await self.read(text_only=text_only, keyword=keyword)
+            if not reading.early or time.monotonic() > deadline:
+                return reading
+            await asyncio.sleep(0.25)
+
     async def numbered(self, world: World, name: str, *values: Any) -> Any:
         """Call something that may give out references."""
         answer = await world.call(name, self.numbering.next, *values)
@@ -177,6 +189,8 @@ class Tab:
         return answer
 
     async def _read(self, world: World, options: dict[str, Any], depth: int) -> Reading:
+        pulse = await world.call("pulse", True) if depth else None
+        early = bool(pulse and pulse["fresh"] and (pulse["parsing"] or pulse["unfinished"]))
         await world.notice_listeners()
         found = await self.numbered(world, "read", options)
         if "source" in found:
@@ -190,14 +204,15 @@ class Tab:
                 try:
                     async with asyncio.timeout(min(FRAME_SECONDS, deadline - time.monotonic())):
                         inside = await self.worlds.inner(world, frame)
-                        inner = (await self._read(inside, options, depth + 1)).lines
+                        reading = await self._read(inside, options, depth + 1)
+                    inner, early = reading.lines, early or reading.early
                 except (Error, TimeoutError):
                     inner = [Line("(It has not loaded.)")]
                 if inner:
                     for line in (Line(f"(Frame{text and ': '}{text})"), *inner):
                         keeps = zone == Zone.MAIN and line.zone > zone
                         lines.append(line if keeps else replace(line, zone=zone))
-        return Reading(found["title"], lines, found["blocked"])
+        return Reading(found["title"], lines, found["blocked"], early)
 
     async def interrupt(self, grace: float = 0.25) -> bool:
         """Stop whatever the tab is doing, and say whether it answers again."""
@@ -252,10 +267,17 @@ class Tab:
                 self.numbering.next = 1
 
 
+def _unescaped(escape: re.Match[str]) -> str:
+    character: str = json.loads(f'"{escape[0]}"')
+    return character if character.isprintable() and character not in '"\\' else escape[0]
+
+
 def source_lines(text: str) -> list[Line]:
-    """The lines of a text document. JSON loses its indentation, and keeps all else."""
+    """The lines of a text document. JSON loses its indentation and its needless escapes."""
     if text.lstrip()[:1] in ("{", "["):
         with suppress(ValueError, RecursionError):
-            json.loads(text)
-            text = re.sub(r"\s*\n\s*", "", text)
+            _, end = json.JSONDecoder().raw_decode(text.lstrip())
+            if end == len(text.strip()):  # Otherwise each line is a document.
+                text = re.sub(r"\s*\n\s*", "", text)
+            text = _ESCAPE.sub(_unescaped, text)
     return [Line(row) for row in re.sub("[\x01\x02]", "", text).splitlines()]

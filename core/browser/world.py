@@ -11,7 +11,7 @@ from typing import Any
 from playwright.async_api import CDPSession, Error, Frame, Page
 
 _KIT = "globalThis[Symbol.for('kit')]"
-_PARTS = ("sight", "controls", "read", "rank", "aim", "pulse", "split", "entry")
+_PARTS = ("sight", "paint", "controls", "read", "rank", "aim", "pulse", "split", "entry")
 _PRESSES = {"click", "mousedown", "pointerdown", "dblclick"}
 MOST_LISTENERS = 300
 FRAME_SECONDS = 3

@@ -32,12 +32,12 @@ new MutationObserver((changes) => {
 function looksUnfinished() {
   if (!document.body) return false;
   if ([...document.querySelectorAll("[aria-busy=true]")].some(visible)) return true;
+  // Once input has had a visible effect, a timer is more likely to take it away than to add to it.
+  const awaited = !touchedAt || textChangedAt < touchedAt;
+  if (awaited && !dispatchEvent(new Event("timerspending", { cancelable: true }))) return true;
   if (document.getElementsByTagName("*").length > 1500) return false;
   const text = document.body.innerText.trim();
   if (WAITING.test(text)) return true;
-  // Once input has had a visible effect, a timer is more likely to take it away than to add to it.
-  const awaited = touchedAt ? textChangedAt < touchedAt : text.length < 1000;
-  if (awaited && !dispatchEvent(new Event("timerspending", { cancelable: true }))) return true;
   if (text.length > 200) return false;
   const spinners = "[class*=spinner]:empty, [class*=skeleton], [class*=loader], [role=progressbar]";
   return [...document.querySelectorAll(spinners)].some(visible);
@@ -49,6 +49,7 @@ function pulse(thorough) {
   const inert = !changedAt && !document.querySelector(lively);
   return {
     inert,
+    fresh: performance.now() - touchedAt < 6000,
     parsing: document.readyState === "loading",
     quiet: (performance.now() - changedAt) / 1000,
     unfinished: thorough && !inert && looksUnfinished(),

@@ -12,7 +12,6 @@ const UNREAD = new Set([
   "title",
 ]);
 const OPAQUE = new Set(["svg", "img", "canvas", "video", "audio", "object", "embed"]);
-const MOST_HIT_TESTS = 400;
 
 class Reader {
   lines = [];
@@ -23,10 +22,10 @@ class Reader {
   prefix = "";
   joined = 0; // Above zero inside a control or a table row, whose blocks share one line.
   muted = 0; // Above zero inside a label, whose words its field shows.
-  hitTests = 0;
+  spans = new Map(); // For each group of rows, the cells that reach down into its next row.
 
-  constructor({ textOnly = false, keyword = "" }) {
-    Object.assign(this, { textOnly, keyword: keyword.toLowerCase() });
+  constructor({ textOnly = false, keyword = "" }, paint) {
+    Object.assign(this, { paint, textOnly, keyword: keyword.toLowerCase() });
   }
 
   endLine(more = {}) {
@@ -53,14 +52,6 @@ class Reader {
     return text;
   }
 
-  isCovered(element) {
-    if (this.hitTests >= MOST_HIT_TESTS || element.getBoundingClientRect().top > innerHeight) {
-      return false;
-    }
-    this.hitTests += pointsOf(element).length > 0;
-    return covered(element);
-  }
-
   children(element, style) {
     let shown;
     for (const node of childrenOf(element)) {
@@ -68,8 +59,8 @@ class Reader {
       if (node.nodeType !== Node.TEXT_NODE || this.muted || node === this.claimed) continue;
       if (/\S/.test(node.data)) {
         shown ??=
-          style.visibility === "visible" && style.fontSize !== "0px" && !this.isCovered(element);
-        if (!shown) continue;
+          style.visibility === "visible" && style.fontSize !== "0px" && !this.paint.covers(element);
+        if (!shown || this.paint.hides(node, element, style)) continue;
       }
       if (style.whiteSpaceCollapse === "collapse" || this.joined) {
         this.line.text += tidy(node.data);
@@ -119,7 +110,12 @@ class Reader {
       if (name) this.line.text += optional(` (image: ${name}) `);
       return;
     }
-    if (this.isRow(element, style)) return this.row(element);
+    if (!this.joined && (style.display === "table-row" || element.role === "row")) {
+      const above = this.spans.get(parentOf(element)) ?? [];
+      const columns = above.map((cell) => cell?.rows > 1 && { ...cell, rows: cell.rows - 1 });
+      this.spans.set(parentOf(element), columns);
+      if (this.isData(element, columns)) return this.row(element, columns);
+    }
     const field = tag === "label" && !this.textOnly && element.control;
     const mutes = field && isField(field) && (visible(field) || this.standsBehindLabel(field));
     const mark = { s: "~~", del: "~~", sup: "^" }[tag] ?? "";
@@ -152,25 +148,34 @@ class Reader {
   }
 
   // A row of data, as against a table that lays out the page.
-  isRow(element, style) {
-    if (this.joined || (style.display !== "table-row" && element.role !== "row")) return false;
-    if (element.childElementCount < 2 || element.querySelector("table, h1, h2, form, pre")) {
-      return false;
-    }
-    return element.querySelectorAll("p, li, br").length < 8 + element.childElementCount;
+  isData(row, columns) {
+    const spanned = columns.some(Boolean) || row.firstElementChild?.rowSpan > 1;
+    if (row.childElementCount < (spanned ? 1 : 2)) return false;
+    if (row.querySelector("table, h1, h2, form, pre")) return false;
+    return row.querySelectorAll("p, li, br").length < 8 + row.childElementCount;
   }
 
-  row(element) {
-    const cells = [...element.children].filter((cell) => cell.checkVisibility());
-    const texts = cells.map((cell) => this.capture(() => this.element(cell)).trim());
-    const spans = cells.map((cell) => " |".repeat(Math.min(cell.colSpan ?? 1, 20) - 1));
-    this.line.text += `| ${texts.map((text, index) => text + spans[index]).join(" | ")} |`;
+  // A cell that spans rows is said again in each, so that every row can be read by itself.
+  row(element, columns) {
+    const texts = columns.map((cell) => (cell?.text?.length > 200 ? "(as above)" : cell?.text));
+    let at = 0;
+    for (const cell of [...element.children].filter((cell) => cell.checkVisibility())) {
+      const words = this.capture(() => this.element(cell)).trim();
+      const text = words.replace(/(\x01.*?\x02)|\|/g, (_, detail) => detail ?? "\\|");
+      const rows = +(cell.rowSpan ?? cell.ariaRowSpan ?? 1) || Infinity;
+      while (columns[at]) at++;
+      for (let n = 0; n < Math.min(cell.colSpan ?? cell.ariaColSpan ?? 1, 20); n++, at++) {
+        texts[at] = n ? "" : text;
+        columns[at] = { text: texts[at], rows };
+      }
+    }
+    this.line.text += `| ${texts.slice(0, columns.findLastIndex(Boolean) + 1).join(" | ")} |`;
     this.endLine({ row: true });
   }
 
   frame(element) {
     const { width, height } = element.getBoundingClientRect();
-    if (Math.min(width, height) < 10 || this.isCovered(element)) return;
+    if (Math.min(width, height) < 10 || this.paint.covers(element)) return;
     this.endLine();
     const frame = this.frames.push(element) - 1;
     const share = Math.min(1, (width * height) / (innerWidth * innerHeight));
@@ -184,7 +189,7 @@ class Reader {
 
   control(element, style, kind) {
     const field = isField(element);
-    if (!/checkbox|radio|file/.test(kind) && this.isCovered(element)) return;
+    if (!/checkbox|radio|file/.test(kind) && this.paint.covers(element)) return;
     const {
       muted,
       line: { linked },
@@ -215,6 +220,12 @@ class Reader {
       label = `${given} ${label}`.trim();
     }
     if (!label && kind === "clickable" && !element.getBoundingClientRect().height) return;
+    // Other controls without visible words still show a shape or an icon, and keep their name.
+    const bare = kind === "link" && !words && label && !element.firstElementChild;
+    const drawn = (part) => getComputedStyle(element, part).content !== "none";
+    if (bare && element.textContent.trim() && style.backgroundImage === "none") {
+      if (!given && !drawn("::before") && !drawn("::after")) return;
+    }
     // Footnote marks and the anchors of headings lead nowhere new.
     if (
       kind === "link" &&
@@ -251,8 +262,9 @@ class Reader {
 
 function walk(options) {
   indexLabels();
+  const paint = new Paint();
   const through = (roots) => {
-    const reader = Object.assign(new Reader(options), { roots });
+    const reader = Object.assign(new Reader(options, paint), { roots });
     for (const root of roots) reader.element(root);
     reader.endLine();
     return reader;
@@ -269,14 +281,5 @@ function sourceText() {
   if (/^image/.test(document.contentType))
     return "An image. To see it, take a screenshot() and read that.";
   const xml = document.getElementById("webkit-xml-viewer-source-xml");
-  const text = xml?.innerHTML ?? document.querySelector("body > pre")?.textContent;
-  if (text === undefined || !document.characterSet.startsWith("windows-")) return text ?? null;
-  // Servers often leave out the character set, and Chromium then never guesses UTF-8.
-  const table = new TextDecoder(document.characterSet).decode(Uint8Array.from(Array(256).keys()));
-  try {
-    const bytes = Uint8Array.from(text, (character) => table.indexOf(character));
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    return text;
-  }
+  return xml?.innerHTML ?? document.querySelector("body > pre")?.textContent ?? null;
 }

@@ -8,6 +8,8 @@ function* ancestry(element) {
 
 const holds = (outer, inner) => [...ancestry(inner)].includes(outer);
 
+const alphaOf = (colour) => +(/(?:^rgba.*,|\/) ([\d.]+)\)$/.exec(colour)?.[1] ?? 1);
+
 function childrenOf(element) {
   if (element.localName === "details" && !element.open) {
     return element.querySelectorAll(":scope > summary");
@@ -23,26 +25,38 @@ function* everyElement(root = document) {
   }
 }
 
+const CLIPPED_AWAY =
+  /^(inset\(([5-9]\d%\)|[^r(]*100%)|circle\(0(px|%)|polygon\((0(px|%),? ?)+\))/;
+
 // Whether this element hides itself and all that it holds.
 function conceals(element, style) {
   if (style.display === "none" || style.contentVisibility === "hidden") return true;
   if (style.display === "contents" || element.matches("html, body")) return false;
   const placed = style.position === "absolute" || style.position === "fixed";
   const clips = style.overflowX !== "visible" || style.overflowY !== "visible";
-  const moved = style.position !== "static" || style.transform !== "none";
-  if (!clips && !moved && style.opacity !== "0") return false;
+  const warped = style.transform !== "none" || style.scale !== "none" || style.translate !== "none";
+  const moved = warped || style.position !== "static" || parseFloat(style.marginLeft) < -500;
+  const clear = style.opacity === "0" && !element.matches("select, input:not([type=text])");
+  const cut = CLIPPED_AWAY.test(style.clipPath);
+  if (!clips && !moved && !clear && !cut) return false;
   const box = element.getBoundingClientRect();
-  if (style.opacity === "0" && !element.matches("select, input:not([type=text])")) {
-    // Many pages fade their lower sections in as the reader scrolls to them.
-    const animated = parseFloat(style.transitionDuration) || style.transform !== "none";
-    const fades = animated || element.style.opacity === "0";
-    if (placed || !fades || box.top < innerHeight) return true;
+  const flat = warped && (box.width < 1 || box.height < 1);
+  if (clear || cut || (flat && element.offsetWidth && element.offsetHeight)) {
+    // Many pages bring their lower sections in as the reader scrolls to them.
+    const prepared = style.animationName !== "none" || style.willChange !== "auto";
+    const enters = parseFloat(style.transitionDuration) || prepared || (clear && warped && !flat);
+    if (placed || !enters || box.top < innerHeight) return true;
   }
   if (clips && style.display !== "inline" && Math.min(box.width, box.height) <= 1) return true;
   if (placed && /^rect\(([01]px,? ?){4}\)/.test(style.clip)) return true;
-  if (/^inset\((50|100)%/.test(style.clipPath)) return true;
   if (!moved || !box.width) return false;
   if (style.position === "fixed" && (box.left >= innerWidth || box.top >= innerHeight)) return true;
+  if (box.left > 2 * innerWidth) {
+    // The far columns of a wide grid lie within their parent, or follow on from a neighbour.
+    const gap = (other) => box.left - other?.getBoundingClientRect().right;
+    const step = gap(element.previousElementSibling);
+    if (gap(parentOf(element)) > innerWidth && !(step > -2 && step < innerWidth)) return true;
+  }
   if (box.right > 0 && box.bottom > 0) return false;
   let [right, bottom] = [box.right, box.bottom];
   for (const outer of ancestry(element)) {
@@ -84,7 +98,7 @@ function covered(element) {
       if (holds(over, element)) break;
       const style = getComputedStyle(over);
       if (/fixed|sticky/.test(style.position) && scrolls()) return false;
-      opaque ||= !/^rgba.*, 0(\.[0-4]\d*)?\)$/.test(style.backgroundColor);
+      opaque = (opaque || alphaOf(style.backgroundColor) >= 0.5) && style.opacity >= 0.5;
     }
     return opaque && element.getRootNode().elementsFromPoint(x, y).includes(element);
   };

@@ -27,7 +27,7 @@ class Site:
 
     def serve(self, body, content_type="text/html", path=None, status=200, **headers):
         headers = {name.replace("_", "-"): value for name, value in headers.items()}
-        if content_type == "text/html":
+        if content_type == "text/html" and isinstance(body, str):
             body = f"<!doctype html><meta charset=utf-8>{body}"
 
         async def respond(request):

@@ -31,6 +31,11 @@ async def test_a_script_is_an_expression_or_statements_under_a_strict_policy(age
         "async () => { return args[0] }": awkward,
         "document.querySelectorAll('p')": '["<p>Hi</p>"]',
         "const o = {}; o.o = o; o": '{"o":"[circular]"}',
+        "n = 5; for (el of document.querySelectorAll('p')) n++; [a, b] = [n, 1]; a + b": "7",
+        "if (shop.stock > 5) { 'many' } else if (shop.stock) { 'a; few' } else 'none'": "a; few",
+        "if (!shop) 1; else [2].map((n) => { n++; return n })": "[3]",
+        "try { await null; null.x } catch (e) {\n  // why\n  e.name\n} finally { 0 }": "TypeError",
+        "switch (shop.stock) { case 3: 'three'; break; default: 'other' }": "three",
         "'😀'.slice(0, 1)": "?",
     }.items():
         outcome = await agent.run(script, args=[awkward])
@@ -90,14 +95,14 @@ async def test_a_script_carries_on_across_pages_with_its_variables(agent, site):
     outcome = await agent.run(
         """const [user, town] = args, seen = {runs: 0}
         const loud = (text) => text.toUpperCase()
-        seen.runs++
+        seen.runs++; mark = '!'
         await type('user', user)
         await click('Log in')
-        await type('#city', loud(town))
+        await type('#city', loud(town) + mark)
         return [document.title, city.value, seen]""",
         args=["ada", "oslo"],
     )
-    assert json.loads(outcome.value) == ["Home", "OSLO", {"runs": 1}]
+    assert json.loads(outcome.value) == ["Home", "OSLO!", {"runs": 1}]
     assert re.match(r"Now at http.*user=ada Home\n# Hello ada", outcome.changes)
     with pytest.raises(BrowserError, match="not on this page any more"):
         await agent.run(f"click({reference(scan, 'user')})")
@@ -219,7 +224,7 @@ async def test_a_page_cannot_call_or_forge_the_helpers(agent):
         var found = [];
         const forged = {name: 'upload', count: 2, 0: '#file', 1: 'private.txt', step: 0};
         function probe() {
-          for (const name of ['upload', 'click', 'screenshot', 'args', '$reach'])
+          for (const name of ['upload', 'click', 'screenshot', 'args', '$reach', 'mine'])
             if (name in window) found[found.length] = name;
           if (probe.caller?.toString().includes('upload')) found[found.length] = 'caller';
           if (window[Symbol.for('kit')]) found[found.length] = 'kit';
@@ -234,7 +239,7 @@ async def test_a_page_cannot_call_or_forge_the_helpers(agent):
         </script>"""
     )
     outcome = await agent.run(
-        """window.leaked = upload; await click('Go'); (function () { probe(upload) })();
+        """window.leaked = mine = upload; await click('Go'); (function () { probe(upload) })();
         return found.join() + file.files.length"""
     )
     assert outcome.value == "0"

@@ -152,7 +152,7 @@ async def test_contexts_are_capped_and_a_crash_or_idleness_loses_no_login(tmp_pa
 async def test_chromium_is_quiet_and_knows_no_secret(tmp_path, start, site, egress, monkeypatch):
     refused = []
     listen = egress.listen
-    monkeypatch.setattr(egress, "listen", lambda: listen(on_refusal=refused.append))
+    monkeypatch.setattr(egress, "listen", lambda on_refusal: listen(on_refusal=refused.append))
     monkeypatch.setenv("BOT_TOKEN", "dummy-token")
     program = tmp_path / "recording"
     program.write_text(f'#!/bin/sh\nenv > {tmp_path}/env\nexec chromium "$@"\n')

@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 from core.browser.browser import BrowserError
-from core.sandbox.place import foreign_owner
+from core.sandbox.place import Place, foreign_owner
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -24,6 +24,8 @@ async def test_the_article_comes_before_a_long_menu_which_folds(agent):
         <header><input aria-label=Find></header>
         <div><h1>Quiet harbour</h1><p>{PROSE * 5}<a href=/boats?size=2>Boats</a><p>{PROSE * 9}
         <table><tr><th>Boat<th>Note<th>Price<tr><td>Gull<td><td><s>$12</s> $9</table>
+        <table><tr><th rowspan=2>Port<th colspan=2>Tide<tr><th>Low<th>High
+        <tr><td rowspan=3>Oslo<td>1|2<td rowspan=2>9<tr><td>3<tr><td>4<td>5<tr><td>Bodø<td>6</table>
         <pre>def f():\n    return 1</pre><ol start=3><li>Cast off</ol></div>"""
     )
     assert scan.startswith("Title: News\nURL: http://")
@@ -31,6 +33,8 @@ async def test_the_article_comes_before_a_long_menu_which_folds(agent):
     for part in (
         "[Boats](/boats?size=2)",
         "| Boat | Note | Price |\n| Gull | | ~~$12~~ $9 |",
+        "| Port | Tide | |\n| Port | Low | High |\n| Oslo | 1\\|2 | 9 |\n| Oslo | 3 | 9 |",
+        "| Oslo | 4 | 5 |\n| Bodø | 6 |",
         "def f():\n    return 1\n3. Cast off",
         "[text: Find]",
         "292 more like these",
@@ -97,10 +101,31 @@ async def test_hidden_and_covered_things_are_dropped(agent):
           <div style="position:absolute;inset:0;background:white">kept3</div></div>
         <div style="height:40px;overflow:auto"><p style="margin-top:60px">kept4</div><p>kept5</p>
         <div style="position:fixed;inset:0;z-index:-1;background:#eee"></div>
-        <p style="margin-top:3000px;opacity:0;transition:opacity 1s">kept6"""
+        <button style="transform:scale(0)">gone12</button><p style="scale:1 0">gone13</p>
+        <ul style="transform:scaleY(0);position:absolute"><li><a href=/x>gone14</a></ul>
+        <p style="text-indent:-9999px">gone15<p style="clip-path:inset(100%)">gone16
+        <p style="position:absolute;left:9999px">gone17
+        <p style="position:absolute;left:9999px">gone18
+        <p style="color:transparent">gone19
+        <p style="color:#123;background:#123">gone22<p style="clip-path:inset(50% 0 0 0)">kept6
+        <p style="background:linear-gradient(red,blue) text;color:transparent"><b>kept7</b></p>
+        <button style="text-indent:-9999px;width:30px">kept8</button>
+        <label><input type=checkbox style="transform:scale(0)">kept9</label>
+        <div style="overflow:auto"><table style="width:9000px"><tr><td>Far
+          <td style="position:relative">kept10</table></div>
+        <p style="margin-top:3000px;opacity:0;transition:opacity 1s">kept11
+        <p style="opacity:0;transform:translateY(20px)">kept12<p style="opacity:0">gone23
+        <p style="color:#fff">gone20 <a href=/x style="color:#fff">gone21</a></p>
+        <div style="position:relative"><p>gone24 <button>gone25</button></p>
+          <div style="position:absolute;inset:0;background:white">kept13</div></div>
+        <div style="position:relative"><div style="position:absolute;inset:0;background:navy"></div>
+          <p style="position:relative;color:white">kept14</div>
+        <div style="position:relative"><p>kept15</p>
+          <div style="position:absolute;inset:0;background:navy;opacity:0"></div></div>"""
     )
     assert "gone" not in scan
-    assert sorted(re.findall(r"kept(\d)", scan)) == list("123456")
+    assert sorted(map(int, re.findall(r"kept(\d+)", scan))) == list(range(1, 16))
+    assert (await agent.run("scrollY")).value == "0"
 
 
 @pytest.mark.parametrize(
@@ -128,15 +153,20 @@ async def test_a_page_that_renders_late_is_waited_for(agent, site):
         return web.Response(text="Three orders")
 
     load = f"async () => app.textContent = await (await fetch('{site.route(slow)}')).text()"
-    scan = await agent.open(
-        f"<h1>Orders</h1><div id=app></div><script>setTimeout({load}, 700)</script>"
-    )
-    assert "Three orders" in scan
+    late = f"<div id=app></div><script>setTimeout({load}, 700)</script>"
+    assert "Three orders" in await agent.open(f"<p>{PROSE * 15}{'<i></i>' * 1500}{late}")
+    assert "Three orders" in await agent.open(f"<iframe src={site.serve(f'Loading…{late}')}>")
 
 
 async def test_json_text_and_downloads_are_read(agent, site):
     json = site.serve('{\n  "city": "Århus",\n  "id": 12345678901234567890\n}', "application/json")
     assert '{"city": "Århus","id": 12345678901234567890}' in await agent.scan(url=json)
+    json = site.serve(r'{"name":"M\u00fcller \ud83d\ude00 \\u00fc \u0022"}', "application/json")
+    assert r'"Müller 😀 \\u00fc \u0022"' in await agent.scan(url=json, keyword="Müller")
+    words = "Le café de la gare est fermé, désolé."
+    for encoding in ("utf-8", "cp1252"):
+        undeclared = site.serve(f"{' ' * 200_000}<button>{words}</button>".encode(encoding))
+        assert words in await agent.scan(url=undeclared)
     assert "naïve <b>\n  text" in await agent.scan(
         url=site.serve("naïve <b>\n  text", "text/plain")
     )
@@ -219,3 +249,21 @@ async def test_nothing_reaches_a_server_that_the_policy_refuses(agent, site, pri
     udp.close()
     assert private_site.visits == []
     assert packets == []
+
+
+async def test_a_refused_request_names_the_setting_to_its_own_session(
+    agent, private_site, tmp_path
+):
+    neighbours = [Place(agent.place.root, "other"), Place(tmp_path / "scope", "thread")]
+    url = agent.site.serve("<p>Hi")
+    for place in (agent.place, *neighbours):
+        await agent.browser.scan(place, url=url)
+    for script in (
+        "await fetch(`http://${args[0]}`).catch(() => {})",
+        "await fetch(`https://${args[0]}`).catch(() => {})",
+        "await new Promise((done) => new WebSocket(`ws://${args[0]}`).onclose = done)",
+    ):
+        outcome = await agent.run(script, args=[private_site.host])
+        assert re.search(rf"refused {private_site.host}.* WORKTOP_", outcome.changes)
+    for place in (agent.place, *neighbours):
+        assert "refused" not in await agent.browser.scan(place)
