@@ -126,7 +126,8 @@ def _migrated(path: Path, schema: Schema, wait: float) -> sqlite_utils.Database:
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     if not path.exists():
         path.touch(mode=0o600)
-    elif is_newer(path, schema, wait):
+    # A crash in the switch to WAL leaves a journal, which only a writer can roll back.
+    elif not Path(f"{path}-journal").exists() and is_newer(path, schema, wait):
         raise NewerDatabaseError(path)
     connection = sqlite3.connect(path, wait, isolation_level=None)
     db = sqlite_utils.Database(connection, execute_plugins=False)

@@ -2,10 +2,14 @@
 
 import asyncio
 import random
+import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from core.acting import MOST_CRASHES
+from memory.store import Store
 from tests.emulators.anthropic import call, hang, say
 from tests.rig import mortal
 from tests.rig.crashes import survive
@@ -46,6 +50,17 @@ async def test_a_seeded_share_of_the_crash_points_is_survived(tmp_path, platform
     )
 
     assert all(outcome.crashed for outcome in outcomes)
+
+
+def test_a_file_whose_making_was_cut_off_is_made_again(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "live", isolation_level=None)) as db:
+        db.executescript(
+            "PRAGMA cache_size = 1; BEGIN; CREATE TABLE half AS SELECT zeroblob(500000)"
+        )
+        for ending in ("", "-journal"):
+            shutil.copy(tmp_path / f"live{ending}", tmp_path / f"wreck{ending}")
+
+    assert Store(tmp_path / "wreck").tasks.open() == []
 
 
 async def test_an_approval_outlives_a_kill_and_its_step_is_never_run_twice(on_telegram, launch):

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from bot import lanes, startup, workers
+from bot.adapters import TryLaterError
 from bot.adapters.slack import connection
 from bot.adapters.telegram import polling
 from bot.adapters.terminal import TerminalAdapter
@@ -18,6 +19,7 @@ from bot.cli.desk import Desk
 from bot.config import Settings
 from bot.inbound import reception
 from bot.inbound.routing import MOST_WAITING
+from bot.outbound import delivery
 from bot.service import Service
 from memory.database import Database
 from memory.events import Asked
@@ -40,6 +42,7 @@ def short_pauses(monkeypatch):
     monkeypatch.setattr(lanes, "_LONGEST_PAUSE", 0.1)
     monkeypatch.setattr(polling, "FIRST_PAUSE", 0.002)
     monkeypatch.setattr(polling, "LONGEST_PAUSE", 0.05)
+    monkeypatch.setitem(delivery._LONGEST_PAUSE, TryLaterError, 0.05)
     monkeypatch.setattr(workers, "OUTAGE_PAUSE", 0.02)
     monkeypatch.setattr(startup, "LISTEN_AGAIN_SECONDS", 0.05)
 
@@ -346,13 +349,13 @@ async def test_a_steps_result_outlasts_a_lock(on_telegram):
 
 async def test_a_message_whose_sending_cannot_be_recorded_is_not_sent_again(on_telegram):
     owner, user = await opened(on_telegram)
-    on_telegram.tg.fail("sendMessage", 502, chat=user.chat)
+    on_telegram.tg.fail("sendMessage", 502, chat=user.chat, times=math.inf)
     sent = on_telegram.tg.calls["sendMessage"]
     await user.say("/status")
     await until(lambda: on_telegram.tg.calls["sendMessage"] > sent)
 
     with locked(file_of(on_telegram)):
-        on_telegram.service.delivery.hurry()
+        on_telegram.tg.heal()
         await owner.sees("database is locked")
 
     await on_telegram.settled()

@@ -80,7 +80,7 @@ async def survive(folder, platform, *, at_point=None, after_seconds=None):
                     bots.append(mortal.launch(world))
                 return condition()
 
-            return until(check, f"the journey, which stands at {chat.texts()}")
+            return until(check, "the journey to go on")
 
         try:
             await waiting_until(lambda: world.tg.polling or world.slack.connected)
@@ -160,6 +160,8 @@ def _idle(world):
 def _rows(world, sql):
     """Read-only, so that recovering the log is left to the bot."""
     for path in world.home.glob("workspaces/*/worktop.db"):
+        if path.with_name("worktop.db-journal").exists():
+            continue  # It is still being made.
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
             if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'outbox'").fetchone():
                 return db.execute(sql).fetchall()
