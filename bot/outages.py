@@ -1,29 +1,44 @@
-"""Lets a task's worker see a failed model call first, so that an outage need not end the task."""
+"""When the model fails: the owners are told, and an outage is waited out."""
 
 import asyncio
-from collections.abc import Callable
-from typing import Any
-from weakref import WeakKeyDictionary
+import time
+from typing import TYPE_CHECKING
 
-from core.model.client import Model, Request, Response
-from core.model.failures import Failure, Setback, trouble
+from bot.messages import STOP, Address, Button
+from core.model.failures import Failure
+from core.task import Task
 
-watchers: WeakKeyDictionary[object, Callable[[Failure], None]] = WeakKeyDictionary()
-"""By asyncio task. Calls for a subagent, a search or learning run in others, and fail as ever."""
+if TYPE_CHECKING:
+    from bot.service import Service
 
-
-class OutageError(Exception):
-    """A watcher raises it to leave the loop with nothing recorded, and enter it again later."""
-
-
-class WatchedModel(Model):
-    async def respond(self, request: Request, **options: Any) -> Response | Failure:
-        outcome = await super().respond(request, **options)
-        if isinstance(outcome, Failure) and (watch := watchers.get(asyncio.current_task())):
-            watch(outcome)
-        return outcome
+LONGEST = 6 * 3600
+PAUSE = 5
+_NOTICE = (
+    "The model's server is unavailable, so this task is waiting. I keep trying for up to six "
+    "hours, and go on by myself. Press Stop to give up."
+)
 
 
-def passing(failure: Failure) -> bool:
-    """An answer that makes no sense mostly means a wrong address, which waiting won't mend."""
-    return failure.kind == "unavailable" and trouble(Setback(200)) not in failure.message
+class Patience:
+    """One task's."""
+
+    def __init__(self, service: "Service", task: Task, address: Address) -> None:
+        self._service, self._task, self._address = service, task, address
+        self._since, self._calls = 0.0, -1
+
+    async def outlasts(self, failure: Failure) -> bool:
+        service, task = self._service, self._task
+        if failure.kind in ("key", "quota", "model", "unavailable"):
+            service.trouble("", failure.message, but=self._address)
+        if not failure.passing:
+            return False
+        # A call that succeeded in between makes this a new outage.
+        if self._calls != (calls := task.store.calls.of_task(task.id).calls):
+            self._since, self._calls = time.monotonic(), calls
+            if not task.row.job:
+                stop = [Button("Stop", f"{STOP}:{task.id}")]
+                service.delivery.post(task.workspace, self._address, _NOTICE, buttons=stop)
+        if time.monotonic() - self._since >= LONGEST:
+            return False
+        await asyncio.sleep(PAUSE)
+        return True

@@ -22,13 +22,13 @@ from bot.commands import MENU
 from bot.config import Settings, SettingsError, variable
 from bot.housekeeping import keep_house
 from bot.monitor import monitoring
-from bot.outages import WatchedModel
 from bot.service import Service
 from bot.workspaces import LOBBY
 from core.agent import Agent, Caps
 from core.browser.browser import Browser
 from core.masking import Masker
 from core.mcp.servers import Servers
+from core.model.client import Model
 from core.network.policy import Policy
 from core.network.proxy import Egress
 from core.sandbox.place import hide
@@ -52,7 +52,7 @@ def build_agent(settings: Settings) -> Agent:
     egress = Egress(Policy(settings.allow_hosts, settings.only_hosts), upstream=settings.proxy)
     team_cap = settings.team_day_cap if settings.many_teams else None
     return Agent(
-        model=WatchedModel(
+        model=Model(
             api_key=settings.anthropic_api_key or "none",
             base_url=settings.anthropic_base_url,
             name=settings.model,

@@ -9,13 +9,13 @@ from functools import partial
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
-from bot import outages
 from bot.commands.command import Replay
 from bot.inbound.letters import seal, unseal
 from bot.inbound.unpacking import unpack
 from bot.lanes import STORAGE_ERRORS, Lanes
 from bot.layout import line
-from bot.messages import STOP, Address, Button, File, Message
+from bot.messages import Address, File, Message
+from bot.outages import Patience
 from bot.outbound import notices
 from bot.outbound.enclosures import enclose
 from bot.outbound.progress import Progress
@@ -24,7 +24,6 @@ from core import acting, loop
 from core.assigning import dictate
 from core.hearing import compose, hear
 from core.learning.occasions import conclude
-from core.model.failures import Failure
 from core.money import DAY
 from core.moves import latest_reply
 from core.task import Task, TaskEndedError
@@ -40,11 +39,6 @@ log = logging.getLogger(__name__)
 
 MOST_RUNNING = 10
 """Of one person's tasks in one workspace."""
-LONGEST_OUTAGE, OUTAGE_PAUSE = 6 * 3600, 5
-_OUTAGE = (
-    "The model's server is unavailable, so this task is waiting. I keep trying for up to six "
-    "hours, and go on by myself. Press Stop to give up."
-)
 
 
 class _GuardedTask(Task):
@@ -105,7 +99,7 @@ class Workers:
             acting.stop(task)
         for letter in workspace.store.inbox.waiting_for(row.id):
             workspace.store.inbox.finish(letter.id)
-        for asked in workspace.store.inbox.open_questions(task.session.conversation):
+        for asked in workspace.store.questions.open_in(task.session.conversation):
             if asked.task == row.id and asked.candidates and asked.messages:
                 text = notices.closed(asked, "Stopped before this was answered.")
                 self._service.delivery.post(
@@ -132,6 +126,8 @@ class Workers:
         self._begin(task)
         progress = Progress(self._service, workspace, row, _address(row))
         task.report = progress.report
+        if _address(row).platform != TERMINAL:
+            task.outlasts = Patience(self._service, task, _address(row)).outlasts
         shift = Shift(task, asyncio.create_task(self._work(task, progress)), time.monotonic())
         self.shifts[workspace.name, row.id] = shift
         try:
@@ -158,37 +154,10 @@ class Workers:
                 acting.note_crash(task)
         self.unsaved.pop(key, None)
 
-    async def _run(self, task: Task) -> Ended | Asked:
-        """The loop, which is entered again for as long as the model's server is down."""
-        service, address = self._service, _address(task.row)
-        down_since, replies = 0.0, -1
-
-        def watch(failure: Failure) -> None:
-            nonlocal down_since, replies
-            if failure.kind in ("key", "quota", "model", "unavailable"):
-                service.trouble("", failure.message, but=address)
-            if not outages.passing(failure):
-                return
-            if replies != (calls := task.store.calls.of_task(task.id).calls):
-                down_since, replies = time.monotonic(), calls
-                if not task.row.job:
-                    stop = [Button("Stop", f"{STOP}:{task.id}")]
-                    service.delivery.post(task.workspace, address, _OUTAGE, buttons=stop)
-            if time.monotonic() - down_since < LONGEST_OUTAGE:
-                raise outages.OutageError
-
-        if address.platform != TERMINAL:
-            outages.watchers[asyncio.current_task()] = watch
-        while True:
-            try:
-                return await loop.run(task, partial(self._listen, task))
-            except outages.OutageError:
-                await asyncio.sleep(OUTAGE_PAUSE)
-
     async def _work(self, task: Task, progress: Progress) -> None:
         row, began = task.row, time.monotonic()
         try:
-            outcome = await self._run(task)
+            outcome = await loop.run(task, partial(self._listen, task))
         except STORAGE_ERRORS:
             raise
         except TaskEndedError:

@@ -29,6 +29,8 @@ async def consult(task: Task) -> None:
     mended: set[str] = set()
     while isinstance(response := await _respond(task), Failure):
         if response.kind in mended or not _mend(task, response):
+            if task.outlasts and await task.outlasts(response):
+                return
             if response.kind == "rejected":
                 # Whatever the server objects to must not poison the next task too.
                 task.store.tasks.update(task.id, veiled=len(task.events))

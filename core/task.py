@@ -1,11 +1,12 @@
 """A task at work: its events, its session's view, and the one way to add to them."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 
 from core.agent import Agent
 from core.context.weights import Budget, calibration, weigh
 from core.masking import Masker
+from core.model.failures import Failure
 from core.prompts import guides
 from core.sandbox.place import Place
 from core.steps import steps
@@ -41,6 +42,8 @@ class Task:
         """The task whose spending cap this one shares."""
         self.report = report
         """Tells whoever is watching what happens now. It may be dropped."""
+        self.outlasts: Callable[[Failure], Awaitable[bool]] | None = None
+        """Told of a failed model call. It may wait, and then have the call made again."""
         self.session = self.store.sessions.get(row.session)
         self.scope = self.session.scope
         root = workspace.scope_folder(self.scope.name)

@@ -7,8 +7,6 @@ from typing import Literal
 
 from memory.database import Database
 from memory.events import Role
-from memory.questions import Question
-from memory.tasks import TaskRow
 
 
 @dataclass(frozen=True)
@@ -98,25 +96,6 @@ class Inbox:
         sql = "SELECT count(*) FROM inbox WHERE payload IS NOT NULL AND sender = ?"
         return int(self._db.value(sql, [sender]))
 
-    def open_tasks(self, session: int) -> list[TaskRow]:
-        """The tasks that a letter to this session may be meant for."""
-        sql = """
-            SELECT * FROM tasks INDEXED BY tasks_by_status
-            WHERE session = ? AND status IN ('queued', 'running', 'parked') ORDER BY id"""
-        return [TaskRow(**row) for row in self._db.rows(sql, [session])]
-
-    def open_questions(self, conversation: str, *, and_threads: bool = False) -> list[Question]:
-        """Those that a letter from there may answer, newest first."""
-        sql = """
-            SELECT questions.id, task, requester, conversation, text, candidates, for_owner, asked,
-                coalesce((SELECT sent FROM outbox WHERE question = questions.id), '[]') AS messages
-            FROM sessions CROSS JOIN tasks ON session = sessions.id AND status = 'parked'
-                CROSS JOIN questions ON task = tasks.id AND NOT questions.closed
-            WHERE conversation BETWEEN ? AND ? ORDER BY questions.id DESC"""
-        rows = self._db.rows(sql, [conversation, conversation + "~" * and_threads])
-        lists = ("candidates", "messages")
-        return [Question(**{**r, **{n: tuple(json.loads(r[n])) for n in lists}}) for r in rows]
-
     def _letters(self, condition: str, value: object) -> list[Letter]:
         sql = f"""
             SELECT id, received, role, payload FROM inbox
@@ -166,6 +145,10 @@ class Outbox:
     def note_sent(self, parcel: int, message: str) -> None:
         sql = "UPDATE outbox SET sent = json_insert(sent, '$[#]', ?) WHERE id = ?"
         self._db.execute(sql, [message, parcel])
+
+    def put_last(self, parcel: int, payload: str) -> None:
+        sql = "UPDATE outbox SET id = (SELECT max(id) + 1 FROM outbox), payload = ? WHERE id = ?"
+        self._db.execute(sql, [payload, parcel])
 
     def finish(self, parcel: int) -> None:
         self._db.update("outbox", parcel, payload=None, file=None)

@@ -42,12 +42,18 @@ class Questions:
 
     def open(self) -> list[Question]:
         """Newest first."""
+        return self.open_in("", and_threads=True)
+
+    def open_in(self, conversation: str, *, and_threads: bool = False) -> list[Question]:
+        """Newest first. `and_threads` adds every conversation whose name starts so."""
         sql = """
             SELECT questions.id, task, requester, conversation, text, candidates, for_owner, asked,
                 coalesce((SELECT sent FROM outbox WHERE question = questions.id), '[]') AS messages
-            FROM questions JOIN tasks ON tasks.id = task JOIN sessions ON sessions.id = session
-            WHERE NOT questions.closed ORDER BY +questions.id DESC"""
-        return [_question(dict(row)) for row in self._db.rows(sql)]
+            FROM sessions CROSS JOIN tasks ON session = sessions.id AND status = 'parked'
+                CROSS JOIN questions ON task = tasks.id AND NOT questions.closed
+            WHERE conversation BETWEEN ? AND ? ORDER BY questions.id DESC"""
+        rows = self._db.rows(sql, [conversation, conversation + "~" * and_threads])
+        return [_question(dict(row)) for row in rows]
 
 
 def _question(row: dict[str, Any]) -> Question:

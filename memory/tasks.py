@@ -107,6 +107,10 @@ class Tasks:
         """Subagents are left out: they live and end inside a step of their parent."""
         return self._where(f"{_OPEN} AND parent IS NULL ORDER BY +id")
 
+    def open_in(self, session: int) -> list[TaskRow]:
+        sql = f"SELECT * FROM tasks INDEXED BY tasks_by_status WHERE session = ? AND {_OPEN}"
+        return [TaskRow(**row) for row in self._db.rows(f"{sql} ORDER BY id", [session])]
+
     def next_in(self, session: int) -> TaskRow | None:
         """The task to work on: one that a crash interrupted, or else the oldest queued."""
         runnable = "session = ? AND status IN ('running', 'queued') ORDER BY status DESC, id"

@@ -128,7 +128,7 @@ class Reception:
             del self._flooding[workspace.name, sender]
             return False
         plain = isinstance(incoming, Message) and not command
-        return plain and not inbox.open_questions(incoming.address.conversation)
+        return plain and not workspace.store.questions.open_in(incoming.address.conversation)
 
     def _add(
         self, workspace: Workspace, key: str, incoming: Incoming, payload: str, received: float = 0

@@ -15,7 +15,7 @@ from core.files.errors import FileError
 from core.hearing import Words, quotation, shown_in
 from core.sandbox import reach
 from core.task import Task
-from memory.events import Image, Role
+from memory.events import Asked, Ended, Image, Role, Said
 
 MOST_ATTACHMENTS = 30
 _PAUSES = (1, 3, 8)
@@ -75,16 +75,13 @@ def _lacks_context(task: Task, adapter: Adapter[Any], message: Message) -> bool:
 
 def _with_news(task: Task, message: Message, whole: Message) -> Message:
     """Of the thread so far, keep what came after any `!new` and was not shown before."""
-    earlier, shown = list[Quote](), shown_in(task)
+    earlier, shown, said = list[Quote](), shown_in(task), _said_in(task)
     for quote in whole.quotes:
-        # What the view holds already, such as an answer, is only pointed to.
-        brief = replace(quote, text=one_line(quote.text, 120))
         if re.fullmatch(r"(@[^!\n]+)?!new", quote.text.strip(), re.IGNORECASE):
             earlier.clear()
-        elif quote not in message.quotes and not any(
-            shown(quotation(form.source, form.text)) for form in (quote, brief)
-        ):
-            earlier.append(brief if shown(quote.text) else quote)
+        elif quote not in message.quotes and not shown(quotation(quote.source, quote.text)):
+            # The session's own requests and answers are in its view already.
+            earlier += [] if re.sub(r"^@\S+ ", "", quote.text).strip() in said else [quote]
     own = whole.attachments[: len(message.attachments)]
     theirs = [
         file
@@ -92,6 +89,17 @@ def _with_news(task: Task, message: Message, whole: Message) -> Message:
         if _quoted(file, earlier) and not shown(_label(file.name, file.size))
     ]
     return replace(whole, quotes=(*earlier, *message.quotes), attachments=(*own, *theirs))
+
+
+def _said_in(task: Task) -> set[str]:
+    rows = task.store.tasks.latest_in(task.session.id, 5)
+    events = (event for row in rows for event in task.store.journal.of_task(row.id))
+    said = (
+        e.typed if isinstance(e, Said) else e.text
+        for e in events
+        if isinstance(e, Said | Asked | Ended)
+    )
+    return set(map(str.strip, said))
 
 
 def _quoted(file: Attachment, quotes: Iterable[Quote]) -> bool:

@@ -91,6 +91,8 @@ class Scheduler:
         person = Person(maker.requester, full_member=store.jobs.is_full_member(maker.requester))
         if service.access.standing(person, workspace.name) == "stranger":
             self._pause(workspace, job, "the person who made it is no longer admitted")
+        elif service.delivery.is_shut_out(workspace, _address(maker).conversation):
+            self._pause(workspace, job, "I could not write to this chat")
         elif job.work.kind == "say":
             self._report(workspace, job, f"⏰ {job.work.text}")
         elif job.work.kind == "watch":

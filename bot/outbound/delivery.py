@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 KEPT_FOR = 7 * 24 * 3600
 """How long a message waits for a chat that cannot be reached."""
 _LONGEST_PAUSE = {TryLaterError: 30, UnreachableError: 600}
+_TRIES_OF_AN_EDIT, _TRIES_OF_A_FILE = 2, 4
 _SLOW_TO_RENDER = 2000
 
 
@@ -43,6 +44,8 @@ class Outgoing:
     picture: bool = False
     requester: str = ""
     """Set on what a task says, which a stop by this person drops."""
+    delayed: bool = False
+    """A file whose recipient has been told that it is late."""
 
 
 class Delivery:
@@ -51,6 +54,7 @@ class Delivery:
         self.lanes = Lanes(service.lane_failed)
         self._quiet_until: TTLCache[tuple[str, str], float] = TTLCache(100_000, 24 * 3600)
         self._dropped: TTLCache[tuple[str, str, str], float] = TTLCache(100_000, KEPT_FOR)
+        self._shut_out: TTLCache[tuple[str, str], bool] = TTLCache(100_000, KEPT_FOR)
         self._stalled: dict[tuple[str, str], asyncio.Event] = {}
 
     def post(
@@ -113,6 +117,10 @@ class Delivery:
         self.reachable(workspace, conversation)
         return workspace.store.outbox.next_for(conversation) is not None
 
+    def is_shut_out(self, workspace: Workspace, conversation: str) -> bool:
+        """Whether the latest try found the bot blocked there, or gone from it."""
+        return (workspace.name, conversation) in self._shut_out
+
     def quiet_for(self, address: Address) -> float:
         """The seconds for which the platform wants nothing more sent to this chat."""
         until = self._quiet_until.get((address.platform, address.chat), 0)
@@ -132,27 +140,44 @@ class Delivery:
         return None
 
     async def _drain(self, workspace: Workspace, conversation: str) -> None:
-        outbox, pause = workspace.store.outbox, 0.5
+        outbox, failures = workspace.store.outbox, 0
         while parcel := outbox.next_for(conversation):
             outgoing = decode(Outgoing, parcel.payload)
             if outgoing.address.platform not in self._service.adapters:
                 return  # It waits until its platform is configured again.
             try:
                 await self._send(workspace, parcel, outgoing)
-                pause = 0.5
+                self._shut_out.pop((workspace.name, conversation), None)
+                failures = 0
             except (TryLaterError, UnreachableError) as error:
                 if isinstance(error, UnreachableError) and self._service.workers.draining:
                     return
-                if time.time() - parcel.created < KEPT_FOR:
-                    pause = min(pause * 2, _LONGEST_PAUSE.get(type(error), 30))
-                    await self._wait_out(workspace, outgoing.address, error, pause)
+                if self._note(outgoing.address, error):
                     continue
-                log.warning("Gave up on a message to %s: %s", workspace.name, error)
+                failures += 1
+                # Neither an edit nor a file may hold up the answers behind it.
+                if outgoing.replaces and failures >= _TRIES_OF_AN_EDIT:
+                    failures = 0
+                elif time.time() - parcel.created < KEPT_FOR:
+                    if outgoing.file_name and failures % _TRIES_OF_A_FILE == 0:
+                        self._put_last(workspace, parcel, outgoing)
+                    else:
+                        await self._wait_out(workspace, outgoing, error, failures)
+                    continue
+                else:
+                    log.warning("Gave up on a message to %s: %s", workspace.name, error)
             except STORAGE_ERRORS:
                 raise
             except Exception as error:
                 self._give_up(workspace, outgoing, error)
             outbox.finish(parcel.id)
+
+    def _put_last(self, workspace: Workspace, parcel: Parcel, outgoing: Outgoing) -> None:
+        with workspace.store.db.transaction():
+            if not outgoing.delayed:
+                late = f"I could not send {outgoing.file_name} yet. I keep trying."
+                self.post(workspace, outgoing.address, late)
+            workspace.store.outbox.put_last(parcel.id, encode(replace(outgoing, delayed=True)))
 
     async def _send(self, workspace: Workspace, parcel: Parcel, outgoing: Outgoing) -> None:
         address, text = outgoing.address, outgoing.text
@@ -180,13 +205,14 @@ class Delivery:
             await self.lanes.persist(workspace.name, noting)
 
     async def _wait_out(
-        self, workspace: Workspace, address: Address, error: PlatformError, pause: float
+        self, workspace: Workspace, outgoing: Outgoing, error: PlatformError, failures: int
     ) -> None:
-        if self._note(address, error):
-            return
-        if isinstance(error, UnreachableError):
-            self._service.trouble("", f"I cannot write to {workspace.name}. {error}", but=address)
+        address = outgoing.address
         key = (workspace.name, address.conversation)
+        pause = min(2 ** min(failures - 1, 10), _LONGEST_PAUSE.get(type(error), 30))
+        if isinstance(error, UnreachableError) and not outgoing.replaces:
+            self._shut_out[key] = True
+            self._service.trouble("", f"I cannot write to {workspace.name}. {error}", but=address)
         stalled = self._stalled[key] = asyncio.Event()
         try:
             with suppress(TimeoutError):

@@ -77,7 +77,9 @@ def _unlinked(answer: str, take: Callable[[str], str | None]) -> str:
         written = re.sub(r"""\s["'].*["']$""", "", (link["target"] or "").strip()).strip("<> ")
         reference = normalizeReference(link["name"] or link["label"])
         target = unescapeAll(written) or defined.get(reference, "")
-        path = unquote(target.removeprefix("sandbox:").removeprefix("file://"))
+        # A name may hold # or ?, but after a file's ending they start a fragment or a query.
+        bare = re.sub(r"(?<=\w)(\.\w{1,5})[#?][^/.]*$", r"\1", target)
+        path = unquote(bare.removeprefix("sandbox:").removeprefix("file://"))
         remote = ":" in path.split("/")[0] or path.startswith(("#", "//", "www."))
         label = _LINK.sub(unlink, link["label"])
         if not path or remote or not (name := take(path)):

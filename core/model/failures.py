@@ -13,6 +13,8 @@ class Failure:
 
     kind: Kind
     message: str
+    passing: bool = False
+    """Waiting may mend it. An answer that makes no sense mostly means a wrong address instead."""
 
 
 @dataclass(frozen=True)
@@ -141,4 +143,5 @@ def explain(setback: Setback, model: str, api_key: str) -> Failure:
     if not said and setback.status > 200:
         said = f"status {setback.status}"
     kind, quoted = classify(setback), f" ({said})" if said else ""
-    return Failure(kind, _MESSAGES[kind].format(said=quoted, model=model, trouble=trouble(setback)))
+    message = _MESSAGES[kind].format(said=quoted, model=model, trouble=trouble(setback))
+    return Failure(kind, message, passing=kind == "unavailable" and setback.status != 200)

@@ -197,7 +197,7 @@ async def test_a_stop_spares_other_peoples_requests(on_telegram):
     await thinking(on_telegram, chat)
     await chat.say("And mine", who=OTHER)
 
-    status = await chat.asks("/status", "Queued", who=OWNER)
+    status = await chat.asks("/status", "): Queued", who=OWNER)
     await chat.asks("/stop", "Stopped")
     await chat.sees("Yours is done.")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from bot import lanes, startup, workers
+from bot import lanes, outages, startup, workers
 from bot.adapters import TryLaterError
 from bot.adapters.slack import connection
 from bot.adapters.telegram import polling
@@ -43,7 +43,7 @@ def short_pauses(monkeypatch):
     monkeypatch.setattr(polling, "FIRST_PAUSE", 0.002)
     monkeypatch.setattr(polling, "LONGEST_PAUSE", 0.05)
     monkeypatch.setitem(delivery._LONGEST_PAUSE, TryLaterError, 0.05)
-    monkeypatch.setattr(workers, "OUTAGE_PAUSE", 0.02)
+    monkeypatch.setattr(outages, "PAUSE", 0.02)
     monkeypatch.setattr(startup, "LISTEN_AGAIN_SECONDS", 0.05)
 
 
@@ -106,7 +106,7 @@ async def test_a_task_waits_out_a_model_outage_and_hears_what_was_said(on_telegr
 
 
 async def test_an_endless_outage_ends_the_task(on_telegram, monkeypatch):
-    monkeypatch.setattr(workers, "LONGEST_OUTAGE", 0.05)
+    monkeypatch.setattr(outages, "LONGEST", 0.05)
     _, user = await opened(on_telegram)
     on_telegram.model.script = lambda request: api.overloaded()
 

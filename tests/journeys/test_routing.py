@@ -270,3 +270,23 @@ async def test_one_process_serves_both_platforms(on_telegram):
     await chats.on_slack(slack).asks("word-2", "Answer to word-2.")
 
     assert "word-1" not in text_of(world.model.requests[1])
+
+
+async def test_an_edit_or_a_file_that_keeps_failing_holds_up_no_answer(either):
+    either.model.script = [
+        call("file_write", path="out.txt", content="x"),
+        call("ask_user", question="Send it?", candidates=["Yes"]),
+        say("Here is [the file](out.txt)."),
+        say("You are welcome."),
+    ]
+    for method in ("editMessageText", "sendDocument"):
+        either.tg.garble(method, "Not Found", 404, times=999)
+    for method in ("chat.update", "files.getUploadURLExternal"):
+        either.slack.fail(method, body={"ok": False}, times=999)
+    chat = (await either.start()).chat()
+
+    await chat.asks("make a file", "Send it?")
+    await chat.asks("Yes", "Here is")
+    await chat.asks("thanks", "You are welcome.")
+
+    await chat.sees("could not send out.txt")

@@ -50,7 +50,7 @@ async def answer_privately(
         return call(team.client.chat_postEphemeral(**place, **form))
 
     for request in (respond, whisper) if url else (whisper,):
-        with suppress(RefusedError):
+        with suppress(PlatformError):
             await _first_accepted(choices, request)
             return message_id
     await post(team, await _own_chat(team, to), choices)

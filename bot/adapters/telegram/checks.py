@@ -31,7 +31,9 @@ async def identify(client: Client) -> Identity:
         me = await client.raw("getMe")
     if not isinstance(me, dict) or "id" not in me:
         raise TryLaterError("The server did not say who the bot is. Check TELEGRAM_API_URL.")
-    return Identity(me["id"], me.get("username") or "", not me.get("can_read_all_group_messages"))
+    return Identity(
+        me["id"], me.get("username") or "", me.get("can_read_all_group_messages") is False
+    )
 
 
 async def check(token: str, api_url: str) -> tuple[str, list[str]]:

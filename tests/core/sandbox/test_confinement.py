@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path, PurePosixPath
 
+import cachetools
 import pytest
 
 from core.sandbox import kit, reach
@@ -148,6 +149,7 @@ def test_an_ordinary_user_with_many_threads_of_their_own_gets_the_same_sandbox()
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o777)
         shutil.copytree(CHECKOUT / "core", f"{folder}/core")
+        shutil.copytree(cachetools.__path__[0], f"{folder}/cachetools")
         env = {"PATH": os.environ["PATH"], "TOKEN": "of-the-bot"}
         ran = subprocess.run(
             [python, "-c", AS_A_USER], cwd=folder, env=env, capture_output=True, text=True, **user
