@@ -14,7 +14,8 @@ for top in os.listdir('/'):
     if top in ('usr', 'opt', 'bin', 'sbin', 'lib', 'lib64', 'dev', 'sys', 'proc'):
         continue
     for folder, _, files in os.walk('/' + top):
-        print(*(name for name in files if name.endswith(('.db', '.env', '-wal', 'private.txt'))), end='')
+        found = (name for name in files if name.endswith(('.db', '.env', '-wal', 'private.txt')))
+        print(*found, end='')
 for path in sys.argv[1:]:
     print('seen' if os.path.exists(path) else 'absent', end=' ')
 for process in filter(str.isdigit, os.listdir('/proc')):

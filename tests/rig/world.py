@@ -30,7 +30,7 @@ WORKTOP = Path(sys.executable).with_name("worktop")
 
 
 class World:
-    """Change `settings`, by the fields of `Settings`, before starting. Only loopback is reachable."""
+    """`settings` has the fields of `Settings`. With them, only loopback can be reached."""
 
     def __init__(self, folder, platform="telegram"):
         self.folder, self.home, self.platform = folder, folder / "home", platform

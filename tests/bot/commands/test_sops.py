@@ -11,8 +11,8 @@ from markdown_it import MarkdownIt
 
 from bot.commands.command import Caller, CommandError, Replay
 from bot.commands.sops import sops
-from bot.layout import bare, block, line
 from bot.commands.sops.running import arguments
+from bot.layout import bare, block, line
 from bot.messages import Person
 from core.workspace import Workspace
 from memory.events import Noted
