@@ -101,7 +101,7 @@ class Database:
         if self._damaged and self in _open and not _open[self].conn.in_transaction:
             self.close()  # A sound file may have been put in its place.
         if self not in _open:
-            if len(_open) >= MOST_OPEN:
+            while len(_open) >= MOST_OPEN:
                 next(other for other, db in _open.items() if not db.conn.in_transaction).close()
             try:
                 _open[self] = _migrated(self.path, self._schema, wait)

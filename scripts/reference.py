@@ -30,7 +30,7 @@ def settings() -> list[tuple[str, str, str]]:
 
 
 def commands(command: click.Command, parent: click.Context | None, name: str) -> list[str]:
-    context = click.Context(command, parent, name, terminal_width=96)
+    context = click.Context(command, parent, name, terminal_width=96, **command.context_settings)
     parts = [f"### {context.command_path}", f"```text\n{command.get_help(context)}\n```"]
     if isinstance(command, click.Group) and parent is None:
         for inner in command.list_commands(context):

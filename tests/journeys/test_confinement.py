@@ -51,9 +51,7 @@ async def test_no_token_database_or_foreign_file_is_within_reach(either):
     ]
 
     chat = either.chat(OWNER)
-    await chat.say("look around")
-    await chat.sees("stuck")
-    await chat.asks("try once more", "Nothing read.")
+    await chat.asks("look around", "Nothing read.")
     searched, _, *attempts = results_of(either.model.requests[-1])
     await chat.asks("now write", "Nothing there.")
 

@@ -59,13 +59,14 @@ async def test_a_slow_first_call_shows_typing_and_then_a_stop_button(on_telegram
 
 
 async def test_slacks_status_follows_the_task(on_slack):
-    on_slack.model.script = [call("ask_user", question="Sure?"), say("Fine.")]
+    look, ask = call("file_read", path="."), call("ask_user", question="Sure?")
+    on_slack.model.script = [look, ask, say("Fine.")]
     await on_slack.start()
     chat = on_slack.chat()
 
     await chat.asks("Do it", "Sure?")
     await on_slack.settled()
-    assert chat.texts()[0].startswith("Waiting for an answer · 1 step")
+    assert chat.texts()[0].startswith("Waiting for an answer · 2 steps")
     await chat.asks("yes", "Fine.")
     await on_slack.settled()
 
