@@ -58,7 +58,7 @@ def build_agent(settings: Settings) -> Agent:
             name=settings.model,
             fallback=settings.fallback_model,
         ),
-        sandbox=Sandbox(),
+        sandbox=Sandbox(disk_mb=settings.scope_disk_mb),
         browser=Browser(
             state=settings.home / "browser", egress=egress, executable=settings.chromium
         ),

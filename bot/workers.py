@@ -22,6 +22,7 @@ from bot.outbound.progress import Progress
 from bot.workspaces import TERMINAL
 from core import acting, loop
 from core.assigning import dictate
+from core.fairness import Pool
 from core.hearing import compose, hear
 from core.learning.occasions import conclude
 from core.money import DAY
@@ -39,6 +40,8 @@ log = logging.getLogger(__name__)
 
 MOST_RUNNING = 10
 """Of one person's tasks in one workspace."""
+MOST_RUNNING_IN_ALL = 100
+"""Fewer than the databases that stay open, or each step would have to open its own again."""
 
 
 class _GuardedTask(Task):
@@ -74,6 +77,7 @@ class Workers:
         self.draining = False
         """What is under way may finish and be answered, but no step or task starts."""
         self.unsaved: dict[tuple[str, int], Finished] = {}
+        self._pool = Pool(MOST_RUNNING_IN_ALL)
         self._places = WeakValueDictionary[tuple[str, ...], asyncio.Semaphore]()
 
     def places(self, workspace: Workspace, person: str, origin: str = "chat") -> asyncio.Semaphore:
@@ -116,7 +120,8 @@ class Workers:
     async def _drain(self, workspace: Workspace, session: int) -> None:
         tasks = workspace.store.tasks
         while not self.draining and (row := tasks.next_in(session)):
-            async with self.places(workspace, row.requester, row.origin):
+            own_share = self.places(workspace, row.requester, row.origin)
+            async with own_share, self._pool.place((workspace.name, row.requester)):
                 if not self.draining and row == tasks.next_in(session):
                     await self._take_up(workspace, row)
 

@@ -1,10 +1,12 @@
 """One SQLite file: its migrations, its connection and its transactions."""
 
+import os
 import sqlite3
+import tempfile
 import time
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -92,6 +94,14 @@ class Database:
         changes = ", ".join(f"{column} = ?" for column in columns)
         self.execute(f"UPDATE {table} SET {changes} WHERE id = ?", [*columns.values(), row_id])
 
+    def sync(self) -> None:
+        """Make every commit so far outlast a power cut too. Any thread may call this."""
+        try:
+            with suppress(FileNotFoundError), open(f"{self.path}-wal", "rb") as log:
+                os.fsync(log)
+        except OSError as error:
+            raise sqlite3.OperationalError(f"disk I/O error: {error.strerror}") from error
+
     def close(self) -> None:
         if db := _open.pop(self, None):
             db.close()
@@ -125,7 +135,7 @@ def _migrated(path: Path, schema: Schema, wait: float) -> sqlite_utils.Database:
     migrations = _migrations(schema)
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     if not path.exists():
-        path.touch(mode=0o600)
+        _create(path, schema)
     # A crash in the switch to WAL leaves a journal, which only a writer can roll back.
     elif not Path(f"{path}-journal").exists() and is_newer(path, schema, wait):
         raise NewerDatabaseError(path)
@@ -133,9 +143,10 @@ def _migrated(path: Path, schema: Schema, wait: float) -> sqlite_utils.Database:
     db = sqlite_utils.Database(connection, execute_plugins=False)
     try:
         db.enable_wal()
-        # FULL makes a commit survive a power cut, which "stored, then acknowledged" relies on.
+        # A workspace commits some twenty times a task, so it waits for the disk only in `sync`.
+        care = "NORMAL" if schema == "workspace" else "FULL"
         db.conn.executescript(
-            "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+            f"PRAGMA synchronous = {care}; PRAGMA foreign_keys = ON;"
             "PRAGMA secure_delete = ON; PRAGMA cache_size = -1000;"
         )
         if migrations.pending(db):
@@ -146,6 +157,24 @@ def _migrated(path: Path, schema: Schema, wait: float) -> sqlite_utils.Database:
         db.close()
         raise
     return db
+
+
+def _create(path: Path, schema: Schema) -> None:
+    """Copy a blank file, since migrating each new one would hold up the event loop."""
+    with suppress(OSError), tempfile.NamedTemporaryFile(dir=path.parent) as draft:
+        draft.write(_blank(schema))
+        draft.flush()
+        os.fsync(draft.fileno())
+        os.link(draft.name, path)
+    path.touch(mode=0o600)  # Where that failed, the migrations fill it, or say what is wrong.
+
+
+@cache
+def _blank(schema: Schema) -> bytes:
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
+        _migrations(schema).apply(sqlite_utils.Database(connection, execute_plugins=False))
+        data = connection.serialize()
+    return data[:18] + b"\2\2" + data[20:]  # These two bytes of the header mean WAL.
 
 
 def is_newer(path: Path, schema: Schema, wait: float = 5) -> bool:

@@ -56,9 +56,14 @@ class Installation:
         sql = """
             INSERT INTO spend (day, spender, charge) VALUES (?, ?, ?)
             ON CONFLICT DO UPDATE SET charge = charge + excluded.charge"""
-        with self.db.transaction():
-            for spender in spenders:
-                self.db.execute(sql, [_today(), spender, amount])
+        # This follows every model call, and a power cut may as well lose the last few cents.
+        self.db.execute("PRAGMA synchronous = NORMAL")
+        try:
+            with self.db.transaction():
+                for spender in spenders:
+                    self.db.execute(sql, [_today(), spender, amount])
+        finally:
+            self.db.execute("PRAGMA synchronous = FULL")
 
     def lift(self, spender: str) -> None:
         """Let the spender use a whole cap again today, counted from now."""

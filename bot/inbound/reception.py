@@ -50,6 +50,7 @@ class Reception:
                 payload = workspace.vault.mask(payload)
                 if not self._in_lobby(address):  # Else it would overtake those that are.
                     self._store(workspace, incoming.key, incoming, payload)
+                    workspace.store.db.sync()
                     return
             except Exception as error:
                 if address.platform == TERMINAL:
@@ -61,6 +62,7 @@ class Reception:
             self._store(lobby, f"{name} {incoming.key}", incoming, payload)
             if broken:
                 self._tell(lobby, incoming, _KEPT)
+        lobby.store.db.sync()
 
     async def forward(self, lobby: Workspace, letter: Letter) -> bool:
         """Move a letter on to its workspace, however long that takes. False if it has none."""
@@ -71,6 +73,7 @@ class Reception:
             self._add, workspace, incoming.key, incoming, letter.payload, letter.received
         )
         await self._service.dispatcher.lanes.persist(workspace.name, move)
+        workspace.store.db.sync()
         lobby.store.inbox.finish(letter.id)
         return True
 

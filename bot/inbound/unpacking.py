@@ -116,6 +116,8 @@ async def _attachment(
 ) -> _Unpacked:
     name = one_line(attachment.name, 80)
     try:
+        if excess := await task.agent.sandbox.disk.excess(task.place):
+            raise PlatformError(task.agent.sandbox.disk.full(task.place, excess))
         data = await _download(adapter, message, attachment)
         name = await asyncio.to_thread(reach.add_file, task.place, attachment.name, data)
     except (PlatformError, OSError) as error:

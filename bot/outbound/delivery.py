@@ -189,6 +189,7 @@ class Delivery:
         else:
             parts = adapter.render(text)
         for place, part in list(enumerate(parts))[len(parcel.sent) :]:
+            await asyncio.to_thread(workspace.store.db.sync)
             while wait := self.quiet_for(address):
                 await asyncio.sleep(wait)
             whose = (workspace.name, address.conversation, outgoing.requester)

@@ -1,5 +1,6 @@
 """What a script finds around it: `python`, `pip` and `agent`, its variables, and its own files."""
 
+import marshal
 import os
 import secrets
 import shlex
@@ -8,6 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 from typing import Literal
 
@@ -73,7 +75,7 @@ def tools(place: Place) -> Files:
     files: Files = {
         "pyvenv.cfg": os.fsencode(settings),
         f"{SITE}/worktop.pth": os.fsencode("\n".join([*_HOOKS, own, *libraries])),
-        f"{SITE}/_worktop_launch.py": _program("launch.py"),
+        f"{SITE}/_worktop_launch.pyc": _compiled("launch.py"),
         "agent.py": _program("agent.py"),
         "bin/agent": shim(python, "-IS", f"{kit}/agent.py"),
         "bin/python": python,
@@ -91,6 +93,12 @@ def tools(place: Place) -> Files:
 @cache
 def _program(name: str) -> bytes:
     return (Path(__file__).with_name("inside") / name).read_bytes()
+
+
+@cache
+def _compiled(name: str) -> bytes:
+    """The kit is read-only, so Python would otherwise compile this again for every run."""
+    return MAGIC_NUMBER + bytes(12) + marshal.dumps(compile(_program(name), name, "exec"))
 
 
 def stage(place: Place, script: Script, at: str) -> tuple[Files, list[str], dict[str, str]]:

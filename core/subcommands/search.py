@@ -19,7 +19,8 @@ async def search(run: Run, argv: Sequence[str], stdin: Stdin) -> str:
             return await search_searxng(task.agent.searxng_url, task.mask(query))
         if over_cap(task):
             raise SubcommandError("A spending cap has been reached, so nothing was searched.")
-        listing, responses = await search_anthropic(task.agent.model, task.mask(query))
+        asker = (task.workspace.name, task.row.requester)
+        listing, responses = await search_anthropic(task.agent.model, task.mask(query), asker)
         return listing
     except SearchError as error:
         responses = error.responses

@@ -60,8 +60,7 @@ async def test_one_persons_endless_work_leaves_room_for_another(on_slack):
 
 async def test_a_scope_over_its_disk_limit_is_told_and_can_only_delete(on_telegram):
     model, chat = on_telegram.model, on_telegram.chat()
-    await on_telegram.start()
-    on_telegram.service.agent.sandbox.disk.megabytes = 2
+    await on_telegram.start(scope_disk_mb=2)
 
     async def outcome(tool, chat=chat, **arguments):
         model.script = [call(tool, **arguments), say("Over.")]
@@ -81,6 +80,9 @@ async def test_a_scope_over_its_disk_limit_is_told_and_can_only_delete(on_telegr
         await outcome("web_scan"),
     ):
         assert "Delete some" in refused and "WORKTOP_SCOPE_DISK_MB" in refused
+    model.script = [say("It is missing.")]
+    await chat.asks("take this", "I could not take more", files={"more": b"more"})
+    await chat.sees("It is missing.")
     assert not any(file.stat().st_size for file in on_telegram.home.rglob("more"))
     assert next(on_telegram.home.rglob("big1")).stat().st_size == 4 << 20
     assert "Wrote" in await outcome("file_write", on_telegram.chat(USER), path="a", content="a")

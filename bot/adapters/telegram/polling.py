@@ -65,8 +65,10 @@ class Poller:
                 self._failures, self._contested_since, self._wait = 0, 0, POLL_SECONDS
                 with suppress(Exception):
                     self._intake.heard(PLATFORM)
-                for update in updates:
+                for place, update in enumerate(updates, 1):
                     await self._take(update)
+                    if place % 25 == 0:  # Storing a full batch would hold up all else.
+                        await asyncio.sleep(0)
                 offset = max((update["update_id"] + 1 for update in updates), default=None)
                 offset_at = time.time()
         finally:
