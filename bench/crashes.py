@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 from tests.rig.crashes import Outcome, survive
 
-FAULTS = Path(__file__).parent.parent / "tests/journeys/test_faults.py"
+FAULTS = Path(__file__).parent.parent / "tests/journeys/service/test_faults.py"
 
 
 async def attempt(places: asyncio.Semaphore, platform: str, **crash: float) -> Outcome | None:

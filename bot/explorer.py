@@ -22,14 +22,14 @@ from core.exploration.planning import plan
 from core.learning.learn import learn
 from core.model.failures import Failure
 from core.money import over_cap
-from core.steps import steps
 from core.task import Task
+from core.turns.steps import steps
 from core.workspace import Workspace
 from memory.codec import decode, encode
-from memory.events import Ended
-from memory.exploration import Exploration, Switch
-from memory.sessions import Session
-from memory.tasks import TaskRow
+from memory.records.events import Ended
+from memory.records.exploration import Exploration, Switch
+from memory.records.sessions import Session
+from memory.records.tasks import TaskRow
 
 if TYPE_CHECKING:
     from bot.service import Service

@@ -20,18 +20,19 @@ from bot.outbound import notices
 from bot.outbound.enclosures import enclose
 from bot.outbound.progress import Progress
 from bot.workspaces import TERMINAL
-from core import acting, loop
-from core.assigning import dictate
+from core import loop
 from core.fairness import Pool
-from core.hearing import compose, hear
 from core.learning.occasions import conclude
 from core.money import DAY
-from core.moves import latest_reply
 from core.task import Task, TaskEndedError
+from core.turns import acting
+from core.turns.assigning import dictate
+from core.turns.hearing import compose, hear
+from core.turns.moves import latest_reply
 from core.workspace import Workspace
 from memory.codec import decode
-from memory.events import Asked, Ended, Event, Finished, Started
-from memory.tasks import TaskRow
+from memory.records.events import Asked, Ended, Event, Finished, Started
+from memory.records.tasks import TaskRow
 
 if TYPE_CHECKING:
     from bot.service import Service

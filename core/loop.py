@@ -2,11 +2,11 @@
 
 from collections.abc import Awaitable, Callable
 
-from core.acting import finish, run_step
-from core.consulting import consult
-from core.moves import Consult, Finish, Record, Run, next_move
 from core.task import Task
-from memory.events import Asked, Ended
+from core.turns.acting import finish, run_step
+from core.turns.consulting import consult
+from core.turns.moves import Consult, Finish, Record, Run, next_move
+from memory.records.events import Asked, Ended
 
 Listen = Callable[[], Awaitable[bool]]
 """Records in the task whatever people have said to it, and tells whether there was anything."""

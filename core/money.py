@@ -8,8 +8,8 @@ from core.context.weights import weigh_json
 from core.model.client import Response
 from core.model.prices import cost
 from core.task import Task
-from memory.events import Asked, Replied, Said, Usage
 from memory.installation import EVERYONE
+from memory.records.events import Asked, Replied, Said, Usage
 
 TOKENS_PER_DOLLAR = 400_000
 """A model without a known price uses up a dollar of each cap with this many tokens."""

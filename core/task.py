@@ -9,13 +9,13 @@ from core.masking import Masker
 from core.model.failures import Failure
 from core.prompts import guides
 from core.sandbox.place import Place
-from core.steps import steps
+from core.turns.steps import steps
 from core.workspace import Workspace
 from memory.codec import encode
-from memory.events import Ended, Event, Finished, Framed, Said, Started
 from memory.knowledge.index import Index, build_index
 from memory.recall.history import Turn
-from memory.tasks import TaskRow
+from memory.records.events import Ended, Event, Finished, Framed, Said, Started
+from memory.records.tasks import TaskRow
 
 _SEARCHABLE_INPUT = 2000
 

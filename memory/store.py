@@ -2,20 +2,20 @@
 
 from pathlib import Path
 
-from memory.calls import Calls
 from memory.database import Database
-from memory.exploration import Explorations
-from memory.jobs import Jobs
-from memory.journal import Journal
 from memory.knowledge.facts import Facts
 from memory.knowledge.lessons import Lessons
 from memory.knowledge.sops import Sops
 from memory.knowledge.uses import Uses
-from memory.mail import Inbox, Outbox
-from memory.questions import Questions
 from memory.recall.history import History
-from memory.sessions import Sessions
-from memory.tasks import Tasks
+from memory.records.calls import Calls
+from memory.records.exploration import Explorations
+from memory.records.jobs import Jobs
+from memory.records.journal import Journal
+from memory.records.mail import Inbox, Outbox
+from memory.records.questions import Questions
+from memory.records.sessions import Sessions
+from memory.records.tasks import Tasks
 
 
 class Store:

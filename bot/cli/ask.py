@@ -14,9 +14,9 @@ from bot.cli.desk import Desk, files_made, open_desk, run_to_end, session_option
 from bot.commands.command import Replay
 from bot.config import Settings, load_settings
 from bot.messages import Button
-from core.steps import steps
 from core.task import Task
-from memory.events import Asked, Ended
+from core.turns.steps import steps
+from memory.records.events import Asked, Ended
 
 _EXIT_CODES = {"done": 0, "parked": 3, "stopped": 130}
 

@@ -24,7 +24,7 @@ from bot.startup import build_service, exclusively, prepare
 from bot.workspaces import TERMINAL
 from core.task import Task
 from core.workspace import Workspace
-from memory.events import Ended
+from memory.records.events import Ended
 from memory.scope import Scope
 
 session_option = click.option("--session", metavar="ID", help="Answer or continue this session.")

@@ -11,8 +11,8 @@ from bot.config import person_id, team_id
 from bot.layout import count
 from bot.outbound.notices import price
 from core.money import amount, dollars
-from memory.calls import Totals
 from memory.installation import EVERYONE
+from memory.records.calls import Totals
 from memory.teams import Teams
 
 if TYPE_CHECKING:

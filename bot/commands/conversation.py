@@ -9,9 +9,9 @@ from bot.layout import count, line, paragraphs
 from bot.messages import Address, Incoming
 from bot.outbound import notices
 from core.context.clipping import one_line
-from core.steps import steps
+from core.turns.steps import steps
 from memory.codec import decode
-from memory.tasks import TaskRow
+from memory.records.tasks import TaskRow
 
 if TYPE_CHECKING:
     from bot.service import Service

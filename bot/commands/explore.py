@@ -12,8 +12,8 @@ from core.exploration.scoring import DIMENSIONS, current_weights, skill_tree
 from core.money import dollars
 from core.workspace import Workspace
 from memory.codec import encode
-from memory.exploration import Exploration, Switch
 from memory.knowledge.lessons import Lesson
+from memory.records.exploration import Exploration, Switch
 from memory.scope import Scope
 from memory.store import Store
 

@@ -10,7 +10,7 @@ from bot.jobs import times
 from bot.jobs.scheduler import runs_of
 from bot.jobs.wording import describe
 from bot.layout import line
-from memory.jobs import Job
+from memory.records.jobs import Job
 
 if TYPE_CHECKING:
     from bot.service import Service

@@ -29,12 +29,12 @@ from bot.messages import Address, Incoming, Message, Press, Quote
 from bot.outbound import notices
 from bot.workspaces import LOBBY
 from core.context.clipping import one_line
-from core.hearing import consents
+from core.turns.hearing import consents
 from core.workspace import Workspace
 from memory.codec import decode, encode
-from memory.events import Asked, Role
-from memory.mail import Letter
-from memory.sessions import Session
+from memory.records.events import Asked, Role
+from memory.records.mail import Letter
+from memory.records.sessions import Session
 
 if TYPE_CHECKING:
     from bot.service import Service

@@ -7,7 +7,7 @@ from dataclasses import replace
 from bot.commands import parse_command
 from bot.messages import Incoming, Message, Press
 from memory.codec import decode, encode
-from memory.mail import Letter
+from memory.records.mail import Letter
 
 _SAME_TURN = 30
 """Parts that were sent further apart than this many seconds only arrived together."""

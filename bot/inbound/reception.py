@@ -16,7 +16,7 @@ from bot.workspaces import LOBBY, TERMINAL, workspace_name
 from core.workspace import Workspace
 from memory.codec import storable
 from memory.database import is_locked
-from memory.mail import Letter
+from memory.records.mail import Letter
 
 if TYPE_CHECKING:
     from bot.service import Service

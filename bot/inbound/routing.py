@@ -6,10 +6,10 @@ from typing import Literal
 
 from bot.commands import mistyped_command, parse_command
 from bot.messages import STOP, Incoming, Message, Press
-from core.hearing import consents
-from memory.questions import Question
-from memory.sessions import Session
-from memory.tasks import TaskRow
+from core.turns.hearing import consents
+from memory.records.questions import Question
+from memory.records.sessions import Session
+from memory.records.tasks import TaskRow
 
 FRESH = 24 * 3600
 """After this many seconds, only a direct reply or a button answers a question."""

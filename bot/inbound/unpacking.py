@@ -12,10 +12,10 @@ from core.context.clipping import one_line
 from core.context.render import VOICE
 from core.files import images, voice
 from core.files.errors import FileError
-from core.hearing import Words, quotation, shown_in
 from core.sandbox import reach
 from core.task import Task
-from memory.events import Asked, Ended, Image, Role, Said
+from core.turns.hearing import Words, quotation, shown_in
+from memory.records.events import Asked, Ended, Image, Role, Said
 
 MOST_ATTACHMENTS = 30
 _PAUSES = (1, 3, 8)

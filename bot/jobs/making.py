@@ -17,7 +17,7 @@ from core.sandbox import reach
 from core.subcommands.run import Parser, Run, Stdin, SubcommandError
 from core.task import Task
 from memory.codec import decode
-from memory.jobs import Job, State, Work
+from memory.records.jobs import Job, State, Work
 
 if TYPE_CHECKING:
     from bot.service import Service

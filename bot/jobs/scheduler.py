@@ -14,21 +14,21 @@ from bot.jobs.wording import purpose
 from bot.lanes import Lanes
 from bot.layout import block, line
 from bot.messages import Address, Button, Person
-from core.assigning import assign, dictate
 from core.context.clipping import clip
 from core.prompts import sections
 from core.sandbox.run import Script
 from core.task import Task
 from core.tools.scripts import run_script
 from core.tools.tool import Result, ToolError
+from core.turns.assigning import assign, dictate
 from core.workspace import Workspace
 from memory.codec import decode, encode
-from memory.events import Ended
-from memory.jobs import Job
 from memory.knowledge.procedure import Listing
+from memory.records.events import Ended
+from memory.records.jobs import Job
+from memory.records.tasks import TaskRow
 from memory.scope import Scope
 from memory.store import Store
-from memory.tasks import TaskRow
 
 if TYPE_CHECKING:
     from bot.service import Service

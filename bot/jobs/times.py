@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime, time, timedelta, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from memory.jobs import Timing
+from memory.records.jobs import Timing
 
 DAY = 24 * 3600
 _UNITS = {"w": 7 * DAY, "d": DAY, "h": 3600, "m": 60, "s": 1}

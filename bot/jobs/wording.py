@@ -6,7 +6,7 @@ from bot.jobs.times import local, rhythm
 from bot.layout import block, line
 from bot.messages import Button
 from core.context.clipping import one_line
-from memory.jobs import Job
+from memory.records.jobs import Job
 
 
 def purpose(job: Job) -> str:

@@ -17,7 +17,7 @@ from bot.messages import Address, Button, File
 from bot.workspaces import workspace_name
 from core.workspace import Workspace
 from memory.codec import decode, encode, storable
-from memory.mail import Parcel
+from memory.records.mail import Parcel
 
 if TYPE_CHECKING:
     from bot.service import Service

@@ -9,12 +9,12 @@ from core.context.clipping import fenced, one_line
 from core.learning.saving import Learned
 from core.money import dollars
 from core.prompts import note
-from core.steps import steps
 from core.task import Task
-from memory.calls import Totals
-from memory.events import Ended
+from core.turns.steps import steps
 from memory.knowledge.procedure import Listing
-from memory.questions import Question
+from memory.records.calls import Totals
+from memory.records.events import Ended
+from memory.records.questions import Question
 
 _REPLAY_FAILED = "The replay failed, perhaps with some of its work done. Ask me to repair it."
 _LABEL = 30

@@ -10,7 +10,7 @@ from bot.layout import line
 from bot.messages import STOP, Activity, Address, Button
 from bot.workspaces import TERMINAL
 from core.workspace import Workspace
-from memory.tasks import TaskRow
+from memory.records.tasks import TaskRow
 
 if TYPE_CHECKING:
     from bot.service import Service

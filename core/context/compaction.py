@@ -7,8 +7,8 @@ from core.context.clipping import clip
 from core.context.recaps import Past, anchor, blind, recap, squeeze, unthinking, with_questions
 from core.context.weights import weigh
 from core.prompts import note
-from core.steps import key_info, steps
-from memory.events import Event, Finished, Noted, Replied, Said
+from core.turns.steps import key_info, steps
+from memory.records.events import Event, Finished, Noted, Replied, Said
 
 PASS_TURNS = 5
 """The paper compresses every five turns, and spares the last five."""

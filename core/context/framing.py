@@ -10,7 +10,7 @@ from core.context.weights import Budget, calibration, expected_tokens, weigh, we
 from core.prompts import prompt
 from core.task import Task
 from core.tools import definitions
-from memory.events import Framed, Replied
+from memory.records.events import Framed, Replied
 
 _CACHE_SECONDS = 300
 _EARLIER_TASKS = 60

@@ -9,9 +9,9 @@ from core.context.clipping import clip, one_line
 from core.context.render import VOICE
 from core.context.weights import weigh, weigh_json
 from core.prompts import note
-from core.steps import Step, key_info, steps
-from memory.events import Asked, Ended, Event, Finished, Noted, Replied, Said
-from memory.tasks import TaskRow
+from core.turns.steps import Step, key_info, steps
+from memory.records.events import Asked, Ended, Event, Finished, Noted, Replied, Said
+from memory.records.tasks import TaskRow
 
 BULKY = 3000
 """A finished task whose steps weigh more than this shrinks when the next one starts."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from core.model.client import Request
 from core.prompts import note
-from memory.events import (
+from memory.records.events import (
     Block,
     Ended,
     Event,

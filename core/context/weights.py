@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from core.context.render import blocks
-from memory.events import Event, Finished, Framed, Image, Replied, Said
+from memory.records.events import Event, Finished, Framed, Image, Replied, Said
 
 CHARACTERS_PER_TOKEN = 3
 _PER_EXTRA_BYTE = 0.58  # Makes a Chinese, Japanese or Korean character weigh 1.5.

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from core.context.clipping import one_line
-from core.steps import Step
-from memory.exploration import Exploration
+from core.turns.steps import Step
+from memory.records.exploration import Exploration
 
 MOST_ERRORS = 10
 _REPORTED = re.compile(r"^\W*Error:\**(.+?)\s+\W*Fix:\**(.+)$", re.MULTILINE | re.IGNORECASE)

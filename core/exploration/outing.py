@@ -8,14 +8,14 @@ from pathlib import Path
 from core import loop
 from core.agent import Agent
 from core.context.render import VOICE
-from core.moves import closing
 from core.prompts import note, sections
 from core.sandbox.place import Place
 from core.subcommands.run import Run, Stdin, SubcommandError
 from core.task import Task
+from core.turns.moves import closing
 from core.workspace import Workspace
-from memory.events import Asked, Ended, Ending, Event, Noted, Replied, Said
-from memory.tasks import TaskRow
+from memory.records.events import Asked, Ended, Ending, Event, Noted, Replied, Said
+from memory.records.tasks import TaskRow
 
 MOST_TURNS = 30
 

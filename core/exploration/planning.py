@@ -17,9 +17,9 @@ from core.prompts import prompt
 from core.task import Task
 from core.tools.tool import lean_schema
 from memory.codec import encode
-from memory.events import Replied, Said
-from memory.exploration import Exploration, Idea
 from memory.knowledge.procedure import slug
+from memory.records.events import Replied, Said
+from memory.records.exploration import Exploration, Idea
 
 _REPORTS = 24
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from memory.exploration import Exploration, Idea
 from memory.knowledge.procedure import Listing
+from memory.records.exploration import Exploration, Idea
 
 Tree = Mapping[str, Mapping[str, int]]
 """Category → skill → use count."""

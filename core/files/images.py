@@ -4,7 +4,7 @@ import json
 
 from core.files import child
 from core.files.kinds import is_picture
-from memory.events import Image
+from memory.records.events import Image
 
 __all__ = ["is_picture", "prepare"]
 

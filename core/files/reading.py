@@ -18,7 +18,7 @@ from core.files.text.searching import search
 from core.files.text.signposts import contents
 from core.sandbox import reach
 from core.sandbox.place import Place
-from memory.events import Image
+from memory.records.events import Image
 
 LARGEST_PARSED = 200_000_000
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from core.context.clipping import clip, one_line
 from core.context.weights import weigh_json
 from core.learning.occasions import corrected_task
-from core.steps import Step, key_info, steps
 from core.task import Task
+from core.turns.steps import Step, key_info, steps
 from memory.codec import encode
-from memory.events import Ended, Said
 from memory.knowledge.facts import Fact
 from memory.knowledge.pointers import pointers
-from memory.tasks import TaskRow
+from memory.records.events import Ended, Said
+from memory.records.tasks import TaskRow
 
 _WEIGHT = 4600
 """For the whole digest. The user's words are never cut for it."""

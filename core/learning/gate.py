@@ -11,10 +11,10 @@ from pathlib import PurePosixPath
 from core.learning.proposals import FactProposal, SopProposal, Verdict
 from core.learning.quotes import plain, sentence_around, stands_in, unsupported
 from core.masking import has_mask, looks_like_credential
-from core.steps import ACTING_TOOLS, Step
-from memory.events import Said
+from core.turns.steps import ACTING_TOOLS, Step
 from memory.knowledge.facts import Claim
 from memory.knowledge.procedure import Evidence, slug
+from memory.records.events import Said
 
 LONGEST_FACT = 600
 LONGEST_BODY = 2500

@@ -16,9 +16,9 @@ from core.money import bill, over_cap
 from core.prompts import note, prompt
 from core.sandbox.needs import Needs, needs
 from core.sandbox.run import Script
-from core.steps import steps
 from core.task import Task
-from memory.events import Event, Finished, Replied, Said, Skipped
+from core.turns.steps import steps
+from memory.records.events import Event, Finished, Replied, Said, Skipped
 
 log = logging.getLogger(__name__)
 

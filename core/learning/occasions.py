@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from core.steps import Step, steps
 from core.task import Task
-from memory.events import Ended, Replied, Said
+from core.turns.steps import Step, steps
 from memory.knowledge.uses import Spent
-from memory.tasks import TaskRow
+from memory.records.events import Ended, Replied, Said
+from memory.records.tasks import TaskRow
 
 ENOUGH_STEPS = 4
 _SUBSTANTIAL_SCRIPT = (8, 300)

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from core.tools.tool import faults, lean_schema
 from memory.codec import encode
-from memory.events import Block
 from memory.knowledge.lessons import Refusal
+from memory.records.events import Block
 
 Verdict = Literal["done", "partial", "failed"]
 _MOST_OF_A_KIND = 20

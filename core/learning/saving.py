@@ -11,14 +11,14 @@ from core.learning.proposals import Commit, FactProposal, SopProposal
 from core.learning.quotes import plain, stands_in
 from core.masking import looks_like_credential
 from core.sandbox.needs import Needs
-from core.steps import steps
 from core.task import Task
-from memory.events import Said
+from core.turns.steps import steps
 from memory.knowledge.changes import KnowledgeError, Saved
 from memory.knowledge.facts import Fact, RulesFullError
 from memory.knowledge.lessons import Lesson, Refusal
 from memory.knowledge.procedure import Author, File, Listing, Procedure, Script, Sop
 from memory.recall.words import keywords
+from memory.records.events import Said
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from core.model.failures import (
     smaller_output,
     trouble,
 )
-from memory.events import Block, Usage
+from memory.records.events import Block, Usage
 
 if TYPE_CHECKING:
     import httpx2

@@ -2,7 +2,7 @@
 
 import re
 
-from memory.events import Usage
+from memory.records.events import Usage
 
 # Dollars for a million tokens: input, output, and read from the cache.
 _PRICES = {

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from memory.events import Block, Usage
+from memory.records.events import Block, Usage
 
 # The cache is searched 20 blocks back from a marker; this leaves a margin.
 _LOOKBACK = 16

@@ -12,7 +12,7 @@ from core.fairness import WORKTOP, Asker
 from core.model.client import Model, Request, Response
 from core.model.failures import Failure
 from core.prompts import prompt
-from memory.events import Block
+from memory.records.events import Block
 
 DOLLARS_PER_SEARCH = 0.01
 MAX_QUERY = 2_000

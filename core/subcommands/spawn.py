@@ -4,13 +4,13 @@ import asyncio
 import time
 from collections.abc import Sequence
 
-from core.assigning import assign
-from core.hearing import LONGEST_MESSAGE
 from core.prompts import sections
-from core.steps import steps
 from core.subcommands.run import Parser, Run, Stdin, SubcommandError
 from core.task import Task
-from memory.events import Asked
+from core.turns.assigning import assign
+from core.turns.hearing import LONGEST_MESSAGE
+from core.turns.steps import steps
+from memory.records.events import Asked
 
 DEEPEST = 2
 MOST_CHILDREN = 32
@@ -19,7 +19,8 @@ MOST_CHILDREN = 32
 
 async def spawn(run: Run, argv: Sequence[str], stdin: Stdin) -> str:
     # The loop runs the tools, and a tool runs this.
-    from core import acting, loop
+    from core import loop
+    from core.turns import acting
 
     parser = Parser(prog="agent spawn")
     parser.add_argument("task", nargs="+", help="- reads it from standard input")

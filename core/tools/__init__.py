@@ -12,7 +12,7 @@ from core.tools.control import ask_user, start_long_term_update, update_working_
 from core.tools.files import file_patch, file_read, file_write
 from core.tools.tool import Context, Result, Tool, ToolError
 from core.tools.web import web_execute_js, web_scan
-from memory.events import Asked, Block, Call
+from memory.records.events import Asked, Block, Call
 
 log = logging.getLogger(__name__)
 

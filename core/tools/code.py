@@ -11,21 +11,21 @@ from itertools import takewhile
 from typing import Literal
 
 from core.context.clipping import clip, fenced
-from core.hearing import goes_on
 from core.masking import has_mask
-from core.moves import latest_reply
 from core.prompts import note
 from core.sandbox import reach
 from core.sandbox.needs import installed
 from core.sandbox.run import Script
-from core.steps import Step, steps
 from core.task import Task
 from core.tools.scripts import run_script
 from core.tools.shelves import find_sop, lay_out_files
 from core.tools.tool import Context, Result, ToolError
-from memory.events import Asked, Event, Said
+from core.turns.hearing import goes_on
+from core.turns.moves import latest_reply
+from core.turns.steps import Step, steps
 from memory.knowledge.procedure import Script as SavedScript
 from memory.knowledge.procedure import Sop
+from memory.records.events import Asked, Event, Said
 
 DEFAULT_TIMEOUT = 120
 LONGEST_TIMEOUT = 3600

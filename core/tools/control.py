@@ -2,7 +2,7 @@
 
 from core.context.clipping import fits, one_line
 from core.tools.tool import Context, Result, ToolError
-from memory.events import Asked
+from memory.records.events import Asked
 
 LONGEST_KEY_INFO = 2000
 _MOST_CANDIDATES = 10

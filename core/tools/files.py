@@ -6,10 +6,10 @@ from typing import Literal
 from core.files import editing, reading
 from core.masking import has_mask
 from core.sandbox import reach
-from core.steps import memory_path
 from core.task import Task
 from core.tools.shelves import read_shelf
 from core.tools.tool import Context, Result, ToolError
+from core.turns.steps import memory_path
 
 
 async def file_read(

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from core.learning.pointers import pointer
 from core.prompts import guides, note, prompt
 from core.sandbox import reach
-from core.steps import Step, steps
 from core.task import Task
 from core.tools.tool import ToolError
+from core.turns.steps import Step, steps
 from memory.codec import encode
-from memory.events import Ended, Said
 from memory.knowledge.facts import Fact
 from memory.knowledge.procedure import Sop
 from memory.recall.history import Hit
+from memory.records.events import Ended, Said
 
 
 @dataclass(frozen=True)

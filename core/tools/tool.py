@@ -9,9 +9,9 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from core.context.weights import CHARACTERS_PER_TOKEN, weigh_json
-from core.steps import ACTING_TOOLS
 from core.task import Task
-from memory.events import Asked, Block, Call, Image
+from core.turns.steps import ACTING_TOOLS
+from memory.records.events import Asked, Block, Call, Image
 
 
 class ToolError(Exception):

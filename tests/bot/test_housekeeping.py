@@ -8,8 +8,8 @@ import pytest
 from bot import housekeeping
 from bot.housekeeping import DAY, keep_house, tidy
 from bot.workspaces import Workspaces
-from memory.events import Asked, Ended
-from memory.jobs import Timing, Work
+from memory.records.events import Asked, Ended
+from memory.records.jobs import Timing, Work
 from memory.scope import Scope
 from tests.waiting import until
 

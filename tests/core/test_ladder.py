@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
-from core.ladder import climb
-from memory.events import Asked, Finished, Noted, Replied, Said, Started
+from core.turns.ladder import climb
+from memory.records.events import Asked, Finished, Noted, Replied, Said, Started
 
 REFUSED = "ConnectionError: refused\n[Exit code 1.]"
 

@@ -5,7 +5,7 @@ import pytest
 
 from memory import database
 from memory.database import Database, NewerDatabaseError
-from memory.events import Finished, Image, Replied, Said, Usage
+from memory.records.events import Finished, Image, Replied, Said, Usage
 from memory.scope import Scope
 from memory.store import Store
 

@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 import pytest
 
 from memory import forgetting
-from memory.events import Asked, Call, Ended, Finished, Framed, Said, Started
 from memory.knowledge.facts import Claim
 from memory.knowledge.lessons import Refusal
 from memory.knowledge.procedure import Author, Evidence, Procedure
 from memory.recall.history import Turn
+from memory.records.events import Asked, Call, Ended, Finished, Framed, Said, Started
 from memory.scope import Scope
 from memory.store import Store
 

@@ -15,9 +15,9 @@ from bot.commands.sops.running import arguments
 from bot.layout import bare, block, line
 from bot.messages import Person
 from core.workspace import Workspace
-from memory.events import Noted
 from memory.knowledge.procedure import Author, Evidence, Procedure, Script
 from memory.knowledge.uses import Spent
+from memory.records.events import Noted
 from memory.scope import Scope
 
 REPORT = Procedure(

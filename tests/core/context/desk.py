@@ -11,13 +11,13 @@ from bot.config import Settings
 from bot.startup import build_agent
 from core import loop
 from core.agent import Caps
-from core.hearing import Words, compose, hear
 from core.model import wire
 from core.model.client import Response
 from core.sandbox.run import Ran
 from core.task import Task
+from core.turns.hearing import Words, compose, hear
 from core.workspace import Workspace
-from memory.events import Asked, Image, Usage
+from memory.records.events import Asked, Image, Usage
 from memory.scope import Scope
 from tests.emulators.anthropic import call
 from tests.emulators.anthropic.prompt import last_digest, running_tokens, signed

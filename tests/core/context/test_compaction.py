@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from core import acting
+from core.turns import acting
 from tests.core.context.desk import page, picture
 from tests.emulators.anthropic import Turn, call, say
 from tests.rig.world import extends, last_result, results_of, size_of, text_of

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from core import acting
-from memory.events import Asked, Said
+from core.turns import acting
+from memory.records.events import Asked, Said
 from tests.core.context.desk import Desk, Tokenizer, page, picture
 from tests.emulators.anthropic import Turn, call, cut_call, say, think
 from tests.rig.world import extends, text_of

@@ -13,9 +13,9 @@ from core.exploration.scoring import (
     depth,
     score,
 )
-from core.steps import Step
-from memory.events import Call, Finished
-from memory.exploration import Exploration, Idea
+from core.turns.steps import Step
+from memory.records.events import Call, Finished
+from memory.records.exploration import Exploration, Idea
 
 # Nine skills in three categories, so the mean is 3. The highest use count is 9.
 TREE = {

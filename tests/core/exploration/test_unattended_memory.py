@@ -3,10 +3,10 @@
 import pytest
 
 from memory.forgetting import erase
-from memory.jobs import Timing, Work
 from memory.knowledge.facts import Claim
 from memory.knowledge.index import build_index
 from memory.knowledge.procedure import Author, Procedure
+from memory.records.jobs import Timing, Work
 from memory.scope import Scope
 from memory.store import Store
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from core.learning.gate import Refused, Trace, judge_fact, judge_script, judge_sop
 from core.learning.proposals import FactProposal, SopProposal, parse
-from core.steps import Step
-from memory.events import Call, Finished, Said
+from core.turns.steps import Step
+from memory.records.events import Call, Finished, Said
 
 KEY = "ghp_" + "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xY1z2A"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from core.model.prices import cost
-from memory.events import Usage
+from memory.records.events import Usage
 
 MILLION_IN = Usage(input=1_000_000)
 

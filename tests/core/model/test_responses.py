@@ -5,7 +5,7 @@ import json
 import pytest
 
 from core.model.client import Request
-from memory.events import Usage
+from memory.records.events import Usage
 from tests.emulators.anthropic import Turn, call, cut_call, hang, problems, raw, say, think
 from tests.emulators.anthropic.turns import frame
 from tests.waiting import until

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from memory.events import Call, Event, Finished, Started
+from memory.records.events import Call, Event, Finished, Started
 
 ACTING_TOOLS = ("code_run", "file_read", "file_write", "file_patch", "web_scan", "web_execute_js")
 

@@ -7,7 +7,7 @@ from typing import get_args
 
 from memory.codec import decode, encode
 from memory.database import Database
-from memory.events import Event
+from memory.records.events import Event
 
 _KINDS: dict[str, type[Event]] = {kind.__name__: kind for kind in get_args(Event)}
 

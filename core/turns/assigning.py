@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from core.context.render import VOICE
-from core.hearing import Words, hear
-from core.moves import SCHEDULED
 from core.prompts import note
 from core.task import Task
-from memory.events import Replied, Said
+from core.turns.hearing import Words, hear
+from core.turns.moves import SCHEDULED
+from memory.records.events import Replied, Said
 
 
 def assign(task: Task, preface: str, text: str, *, quoted: str = "", zone: str = "") -> None:

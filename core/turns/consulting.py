@@ -2,7 +2,6 @@
 
 import time
 
-from core.acting import finish
 from core.context.compaction import NEW_TASK
 from core.context.framing import keep_within_budget, reframe
 from core.context.render import render
@@ -10,9 +9,10 @@ from core.context.weights import weigh, weigh_json
 from core.model.client import Response
 from core.model.failures import Failure
 from core.money import bill, over_cap
-from core.steps import key_info
 from core.task import Task
-from memory.events import Ended, Replied, Said
+from core.turns.acting import finish
+from core.turns.steps import key_info
+from memory.records.events import Ended, Replied, Said
 
 _LEAST_REQUEST = 2800
 _TOO_LARGE = (

@@ -15,13 +15,13 @@ from core.context.render import VOICE, messages
 from core.context.weights import weigh_image, weigh_json
 from core.learning.pointers import pointer
 from core.money import DAY
-from core.moves import closing
 from core.prompts import note
 from core.sandbox import reach
 from core.task import Task
+from core.turns.moves import closing
 from memory.codec import storable
-from memory.events import Asked, Ended, Event, Finished, Framed, Image, Noted, Role, Said
 from memory.knowledge.pointers import pointers
+from memory.records.events import Asked, Ended, Event, Finished, Framed, Image, Noted, Role, Said
 
 LONGEST_MESSAGE = 8000
 _YES = re.compile(

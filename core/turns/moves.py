@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from core.ladder import climb
 from core.prompts import note, sections
-from memory.events import (
+from core.turns.ladder import climb
+from memory.records.events import (
     Asked,
     Call,
     Ended,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from memory.database import Database
-from memory.events import Role
+from memory.records.events import Role
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 from core.context.clipping import clip, fits
 from core.context.weights import weigh, weigh_image
-from core.moves import closing, latest_reply, open_calls
 from core.prompts import note
 from core.sandbox import reach
 from core.sandbox.changes import changed_since
-from core.steps import steps
 from core.task import Task
 from core.tools import TOOLS, invoke, summarise
 from core.tools.tool import Context, Result
+from core.turns.moves import closing, latest_reply, open_calls
+from core.turns.steps import steps
 from memory.codec import storable
-from memory.events import Asked, Call, Ended, Finished, Started
+from memory.records.events import Asked, Call, Ended, Finished, Started
 
 MOST_CRASHES = 4
 _LARGEST_SPILL = 2_200_000

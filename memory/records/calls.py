@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from memory.database import Database
-from memory.events import Usage
+from memory.records.events import Usage
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from itertools import takewhile
 from core.context.clipping import one_line
 from core.context.compaction import exchanges
 from core.prompts import note
-from core.steps import ACTING_TOOLS, Step, steps
-from memory.events import Asked, Event, Noted, Said
+from core.turns.steps import ACTING_TOOLS, Step, steps
+from memory.records.events import Asked, Event, Noted, Said
 
 # For each kind of trouble: how much of it draws the demand, and how much parks the task.
 _SAME_FAILURE = (2, 6)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from memory.database import Database
-from memory.events import Asked
+from memory.records.events import Asked
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from bot.inbound.routing import MOST_WAITING
 from bot.outbound import delivery
 from bot.service import Service
 from memory.database import Database
-from memory.events import Asked
+from memory.records.events import Asked
 from memory.scope import Scope
 from tests.emulators import anthropic as api
 from tests.emulators.anthropic import call, say

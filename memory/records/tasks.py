@@ -7,7 +7,7 @@ from typing import Literal
 
 from memory.codec import encode
 from memory.database import Database
-from memory.events import Ending
+from memory.records.events import Ending
 from memory.scope import SHARED
 
 Status = Literal["queued", "running", "parked"] | Ending

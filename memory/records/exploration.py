@@ -7,7 +7,7 @@ from typing import Literal
 
 from memory.codec import decode, encode
 from memory.database import Database
-from memory.events import Ending
+from memory.records.events import Ending
 from memory.scope import Scope
 
 REVIEW_AFTER = 30 * 24 * 3600
