@@ -139,7 +139,8 @@ def _migrated(path: Path, schema: Schema, wait: float) -> sqlite_utils.Database:
     # A crash in the switch to WAL leaves a journal, which only a writer can roll back.
     elif not Path(f"{path}-journal").exists() and is_newer(path, schema, wait):
         raise NewerDatabaseError(path)
-    connection = sqlite3.connect(path, wait, isolation_level=None)
+    # Whichever thread opens one too many closes the oldest.
+    connection = sqlite3.connect(path, wait, isolation_level=None, check_same_thread=False)
     db = sqlite_utils.Database(connection, execute_plugins=False)
     try:
         db.enable_wal()

@@ -1,8 +1,9 @@
 """Write docs/reference.md and .env.example from the code. A test fails when they are out of date.
 
-Run it as: .venv/bin/python scripts/reference.py
+Run it as: .venv/bin/python scripts/reference.py [--check]
 """
 
+import sys
 import textwrap
 from pathlib import Path
 
@@ -66,4 +67,7 @@ def generated() -> dict[Path, str]:
 
 if __name__ == "__main__":
     for path, text in generated().items():
-        path.write_text(text, encoding="utf-8")
+        if "--check" not in sys.argv:
+            path.write_text(text, encoding="utf-8")
+        elif path.read_text(encoding="utf-8") != text:
+            sys.exit(f"{path.name} is out of date. Run scripts/reference.py.")

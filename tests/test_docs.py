@@ -1,17 +1,19 @@
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-
-from scripts.reference import generated
 
 PROJECT = Path(__file__).parents[1]
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 
 
 def test_the_generated_files_match_the_code():
-    for path, text in generated().items():
-        assert path.read_text(encoding="utf-8") == text, "run scripts/reference.py"
+    # In a process of its own, since click remembers how a command's help was first asked for.
+    check = [sys.executable, PROJECT / "scripts/reference.py", "--check"]
+
+    assert subprocess.run(check, capture_output=True, text=True).stderr == ""
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

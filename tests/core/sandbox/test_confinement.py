@@ -51,7 +51,7 @@ async def test_a_script_has_no_privilege_and_writes_only_in_its_own_folders(run,
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root has a privilege to give up")
 async def test_a_broken_launcher_never_lets_the_script_run_as_root(run, place, work, monkeypatch):
     reach.write_file(place, f"{kit.site(place)}/early.pth", b"import os; os.mkdir('/tmp/ran')")
-    monkeypatch.setattr(kit, "_program", lambda name: b"broken(")
+    monkeypatch.setattr(kit, "_compiled", lambda name: b"broken")
     with pytest.raises(SandboxUnavailableError, match="Permission denied"):
         await run("import os; os.mkdir('/tmp/ran')")
     assert not (place.root / "tmp/ran").exists()
