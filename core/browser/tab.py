@@ -137,8 +137,6 @@ class Tab:
         fresh = thorough and now - self._loaded_at < 6
         if waited < min(quiet, 0.05):
             return False
-        if waited < 5 and any(now - sent < 5 for sent in self._requests.values()):
-            return False
         try:
             async with asyncio.timeout(FROZEN_SECONDS):
                 pulse = await (await self.worlds.top()).call("pulse", thorough)
@@ -151,6 +149,11 @@ class Tab:
                 raise
             return False
         if (pulse["parsing"] and waited < 10) or (pulse["unfinished"] and (fresh or waited < 3)):
+            return False
+        # A request may be under way, or have ended too lately for the page to have used it.
+        now = time.monotonic()
+        in_flight = any(now - sent < 5 for sent in self._requests.values())
+        if waited < 5 and (in_flight or (fresh and now - self._traffic_at < 0.15)):
             return False
         still = min(waited, pulse["quiet"], now - self._traffic_at) >= quiet
         return pulse["inert"] or still or waited > (1.5 if thorough else 0.6)

@@ -20,6 +20,7 @@
   });
   watch("clearTimeout", (_, values) => due.delete(values[0]));
   addEventListener("timerspending", (event) => {
-    due.forEach((time) => time + 50 > now() && event.preventDefault());
+    // On a busy machine a timer runs late, and what it starts takes a moment to show.
+    due.forEach((time) => time + 300 > now() && event.preventDefault());
   });
 })();
