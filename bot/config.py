@@ -207,13 +207,19 @@ class Settings(BaseModel):
         # A local server takes any key, and masking a word such as "none" would garble all text.
         return {name: value for name, value in found.items() if len(value) >= 8}
 
+    @property
+    def has_model(self) -> bool:
+        return bool(self.anthropic_api_key or self.anthropic_base_url)
+
     def require_key(self) -> None:
-        if not self.anthropic_api_key and not self.anthropic_base_url:
+        if not self.has_model:
             raise SettingsError(
-                "Worktop needs a model, and ANTHROPIC_API_KEY is not set. Create a key at "
-                "https://console.anthropic.com. Then run `worktop setup` (from a checkout, "
-                "`scripts/start setup`), or put ANTHROPIC_API_KEY=… in a file named .env here. "
-                "For a local model, set ANTHROPIC_BASE_URL."
+                "Worktop needs a model, and ANTHROPIC_API_KEY is not set.\n"
+                "- To see it work without one, run `worktop demo`.\n"
+                "- To use it, create a key at https://console.anthropic.com, and run "
+                "`worktop setup`, or put ANTHROPIC_API_KEY=… in a file named .env here.\n"
+                "- For a local model, set ANTHROPIC_BASE_URL.\n"
+                "From a checkout, write `scripts/start` in place of `worktop`."
             )
 
 

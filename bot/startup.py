@@ -46,18 +46,19 @@ _TEAM_TOKEN = re.compile(r"xox[a-z][.-][\w.-]+")
 """By its shape, so that the log also hides one that was refused or erased."""
 
 
-def build_agent(settings: Settings) -> Agent:
+def build_agent(settings: Settings, model: Model | None = None) -> Agent:
     settings.home.mkdir(parents=True, exist_ok=True, mode=0o700)
     hide(settings.home, Path(".env"))
     egress = Egress(Policy(settings.allow_hosts, settings.only_hosts), upstream=settings.proxy)
     team_cap = settings.team_day_cap if settings.many_teams else None
+    model = model or Model(
+        api_key=settings.anthropic_api_key or "none",
+        base_url=settings.anthropic_base_url,
+        name=settings.model,
+        fallback=settings.fallback_model,
+    )
     return Agent(
-        model=Model(
-            api_key=settings.anthropic_api_key or "none",
-            base_url=settings.anthropic_base_url,
-            name=settings.model,
-            fallback=settings.fallback_model,
-        ),
+        model=model,
         sandbox=Sandbox(disk_mb=settings.scope_disk_mb),
         browser=Browser(
             state=settings.home / "browser", egress=egress, executable=settings.chromium
@@ -73,8 +74,11 @@ def build_agent(settings: Settings) -> Agent:
     )
 
 
-def build_service(settings: Settings, adapters: Sequence[Adapter[Any]], log_style: str) -> Service:
-    service, own = Service(settings, build_agent(settings), adapters), Masker(settings.tokens())
+def build_service(
+    settings: Settings, adapters: Sequence[Adapter[Any]], log_style: str, model: Model | None = None
+) -> Service:
+    service = Service(settings, build_agent(settings, model), adapters)
+    own = Masker(settings.tokens())
 
     def mask(text: str) -> str:
         return _TEAM_TOKEN.sub("[secret:TEAM_TOKEN]", service.workspaces.mask(own(text)))

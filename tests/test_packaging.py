@@ -51,5 +51,7 @@ async def test_an_installed_worktop_does_a_task(at_terminal, tmp_path, source):
 
     assert outcome[:2] == (0, "It is 42.\n"), outcome
     assert last_result(at_terminal.model.requests[1]) == "42"
+    code, output, _ = await at_terminal.cli("demo", program=prefix / "bin/worktop")
+    assert code == 0 and "Replay the script" in output
     assert {file.suffix for file in shipped} >= {".md", ".js", ".sql"}
     assert [file for file in shipped if not (site / file).exists()] == []

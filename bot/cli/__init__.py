@@ -11,6 +11,7 @@ _COMMANDS = {
     "run": "bot.cli.run",
     "chat": "bot.cli.chat",
     "ask": "bot.cli.ask",
+    "demo": "bot.cli.demo",
     "sops": "bot.cli.sops",
     "memory": "bot.cli.memory",
     "secrets": "bot.cli.secrets",

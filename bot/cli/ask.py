@@ -62,7 +62,7 @@ def replay(workspace: str, scope: str, replay: Replay, files: Sequence[Path]) ->
     """Run an SOP's script with no model, and return the exit code."""
     order = f"/sops run {shlex.join([replay.name, *replay.args])}"
     return run_to_end(
-        _once(load_settings(), workspace, scope, None, order, files, False, model=False)
+        _once(load_settings(), workspace, scope, None, order, files, False, warm_up=False)
     )
 
 
@@ -75,14 +75,14 @@ async def _once(
     files: Sequence[Path],
     as_json: bool,
     *,
-    model: bool = True,
+    warm_up: bool = True,
 ) -> int:
     replies: list[str] = []
 
     def keep(reply: str, buttons: Sequence[Button]) -> None:
         replies.append(with_choices(reply, buttons))
 
-    async with open_desk(settings, workspace, scope, session, keep, model=model) as desk:
+    async with open_desk(settings, workspace, scope, session, keep, warm_up=warm_up) as desk:
         await desk.service.settled(learning=False)
         before = desk.latest_task()
         replies.clear()

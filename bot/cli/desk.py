@@ -22,6 +22,7 @@ from bot.messages import Address, Attachment, Button, Message, Press
 from bot.service import Service
 from bot.startup import build_service, exclusively, prepare
 from bot.workspaces import TERMINAL
+from core.model.client import Model
 from core.task import Task
 from core.workspace import Workspace
 from memory.records.events import Ended
@@ -109,11 +110,12 @@ async def open_desk(
     session: str | None,
     reply: Callable[[str, Sequence[Button]], None],
     *,
-    model: bool = True,
+    model: Model | None = None,
+    warm_up: bool = True,
 ) -> AsyncIterator[Desk]:
     """Ctrl-C stops the task that is running. With none running, it ends the program."""
     name = local_caller(workspace, scope, settings).workspace.name
-    service = build_service(settings, [TerminalAdapter(reply)], TERMINAL)
+    service = build_service(settings, [TerminalAdapter(reply)], TERMINAL, model)
     desk = Desk(
         service, service.workspaces.named(name), Scope(scope), session or secrets.token_hex(4)
     )
@@ -129,7 +131,7 @@ async def open_desk(
     asyncio.get_running_loop().add_signal_handler(signal.SIGINT, interrupt)
     lock = settings.home / "locks" / f"session-{desk.session}"
     with exclusively(lock, f"Session {desk.session} is in use. Wait for that command to end."):
-        preparing = asyncio.create_task(prepare(service) if model else asyncio.sleep(0))
+        preparing = asyncio.create_task(prepare(service) if warm_up else asyncio.sleep(0))
         try:
             service.resume(desk.workspace, only=conversation)
             yield desk

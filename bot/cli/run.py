@@ -8,12 +8,20 @@ import click
 from bot.config import load_settings
 from bot.startup import exclusively, serve, sole_user_of_tokens
 
+_OFFER = "There is no key for a model yet. Watch a ten-second demo with a scripted one?"
+
 
 @click.command()
 @click.pass_context
 def run(context: click.Context) -> None:
     """Serve every configured platform. With none configured, chat in the terminal."""
     settings = load_settings()
+    at_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+    if at_terminal and not settings.has_model and click.confirm(_OFFER, default=True):
+        from bot.cli.demo import demo
+
+        context.invoke(demo)
+        print()
     settings.require_key()
     if not settings.telegram_bot_token and not settings.serves_slack:
         from bot.cli.chat import chat

@@ -1,0 +1,86 @@
+"""`worktop demo`."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stderr
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from bot.adapters.terminal import aside, show, with_choices
+from bot.cli.desk import Desk, open_desk, run_to_end
+from bot.commands.command import CommandError
+from bot.config import Settings
+from bot.demo.actor import Actor
+from bot.demo.expenses import export
+from bot.messages import Button
+from bot.workspaces import TERMINAL
+from core.sandbox.run import Sandbox
+from memory.scope import SHARED
+
+_ROUNDS = {"Explored": "September", "Scripted": "October", "Replayed": "November"}
+_PAUSE = 0.6
+"""Before each reply at a terminal, so that a person can follow."""
+
+
+@click.command()
+def demo() -> None:
+    """Watch one task get cheaper over three runs. It needs no key or network.
+
+    The model is scripted. All else is real, in a temporary home that is removed afterwards.
+    """
+    with TemporaryDirectory(prefix="worktop-demo-") as folder, redirect_stderr(sys.stdout):
+        if code := run_to_end(_play(Path(folder))):
+            sys.exit(code)
+
+
+async def _play(folder: Path) -> int:
+    print("The model in this demo is scripted. The loop, sandbox, gate and store are real.")
+    if problem := await Sandbox().check():
+        print(f"But here the demo's own fixed scripts run without the sandbox. {problem}")
+    settings = Settings.model_validate(
+        {"home": folder / "home", "sandbox": "none" if problem else "bwrap"}
+    )
+    actor, costs = Actor(_PAUSE * sys.stdout.isatty()), dict[str, list[int]]()
+    opened = open_desk(settings, TERMINAL, SHARED, None, _reply, model=actor, warm_up=False)
+    async with opened as desk:
+        for number, (name, month) in enumerate(_ROUNDS.items(), 1):
+            click.secho(f"\nRound {number}: {name.lower()}", bold=True)
+            costs[name] = actor.sizes = []
+            await _round(desk, f"Total {month}'s expenses by team", export(folder, month))
+        print()
+        await _type(desk, "/sops")
+
+    click.secho(f"\n{'Round':10}{'Model calls':>13}{'Characters sent':>17}", bold=True)
+    for name, sizes in costs.items():
+        print(f"{name:10}{len(sizes):>13}{sum(sizes):>17,}")
+    print("\nMeasured just now, with learning calls. A scripted model shows only the machinery.")
+    return 0
+
+
+async def _round(desk: Desk, request: str, file: Path) -> None:
+    store = desk.workspace.store
+    await _type(desk, request, file)
+    for question in store.questions.open():
+        await _type(desk, question.candidates[0])
+    task = desk.latest_task()
+    if task is None or task.row.status == "stopped":
+        raise click.Abort
+    if task.row.status != "done":
+        raise CommandError("The demo broke off. `worktop doctor` checks this machine.")
+    for lesson in store.lessons.with_refusals(desk.scope, 1):
+        for refusal in lesson.refused if lesson.task == task.id else ():
+            aside(f"The gate refused “{refusal.proposal}”: {refusal.reason}")
+    store.sessions.close(desk.address.conversation)  # So that only memory carries over.
+
+
+async def _type(desk: Desk, text: str, *files: Path) -> None:
+    click.secho(" ".join([">", text, *(f"[{file.name}]" for file in files)]), fg="cyan")
+    desk.say(text, files)
+    await desk.service.settled()
+
+
+def _reply(text: str, buttons: Sequence[Button]) -> None:
+    """A question's choices are shown. Buttons that run commands are not, since none is pressed."""
+    show(with_choices(text, [button for button in buttons if not button.data.startswith("/")]))

@@ -1,0 +1,1 @@
+"""`worktop demo`: one task, three times, with a scripted model and everything else real."""

@@ -1,0 +1,121 @@
+"""The scripted model. Its moves are fixed, but which it plays depends on what memory shows it."""
+
+import asyncio
+import re
+import uuid
+from collections.abc import Generator
+from typing import Any
+
+from bot.demo.expenses import FIRST_TRY, SURVEY, TOTALS
+from core.model.client import Model, Request, Response
+from memory.codec import encode
+from memory.records.events import Block, Usage
+
+Part = Generator[Block, str, None]
+"""Yields each reply, and is sent the result of the call in it."""
+
+SOP = "expenses-by-team"
+_PROCEDURE = {
+    "name": SOP,
+    "description": "Total a month's expenses by team",
+    "category": "finance",
+    "body": "The export repeats rows, so keep one for each id. Amounts have thousands separators. "
+    "Count only the status approved: the user wants pending rows left out.",
+}
+_FACTS = [
+    {
+        "topic": "expenses",
+        "text": "An expense is approved, pending or rejected.",
+        "quote": "Statuses: approved, pending, rejected",
+        "step": 3,
+    },
+    # Made up, as a real model's may be, for the gate to refuse.
+    {
+        "topic": "expenses",
+        "text": "Expenses over 1,000 need a receipt.",
+        "quote": "over 1,000 need a receipt",
+        "step": 3,
+    },
+]
+
+
+class Actor(Model):
+    def __init__(self, pause: float) -> None:
+        super().__init__(api_key="none", base_url=None, name="scripted")
+        self._pause = pause
+        self._part: Part | None = None
+        self.sizes: list[int] = []
+        """The characters of each request, as compact JSON."""
+
+    async def respond(self, request: Request, **options: Any) -> Response:
+        self.sizes.append(len(encode([request.tools, request.system, request.messages])))
+        await asyncio.sleep(self._pause)
+        if self._part and len(request.messages) > 1:
+            reply = self._part.send(_latest_result(request))
+        elif self._part and len(request.tools) == 1:
+            reply = next(self._part)  # The learning call, which follows the answer.
+        else:
+            self._part = _cast(_text(request.messages[0]["content"]))
+            reply = next(self._part)
+        usage = Usage(self.sizes[-1] // 3, len(encode(reply)) // 3)
+        stop_reason = "tool_use" if reply["type"] == "tool_use" else "end_turn"
+        return Response((reply,), stop_reason, usage, self.name)
+
+
+def _cast(opening: str) -> Part:
+    name = re.findall(r"\w+\.csv", opening)[0]
+    if f'sop="{SOP}"' in opening:
+        return _replay(name)
+    return _script(name) if f"memory/sops/{SOP}" in opening else _explore(name)
+
+
+def _explore(name: str) -> Part:
+    yield _call("file_read", path=name, count=10, note="Look at the file")
+    yield _call("code_run", script=FIRST_TRY.format(name=name), note="Add up the amounts")
+    survey = yield _call(
+        "code_run", script=SURVEY.format(name=name), note="That failed on a comma; survey the rows"
+    )
+    pending = "".join(re.findall(r"Pending rows: (\d+)", survey))
+    yield _call(
+        "ask_user",
+        question=f"{pending} expenses are still pending. Should I count them?",
+        candidates=["Leave them out", "Count them"],
+    )
+    totals = yield _call(
+        "code_run", script=TOTALS.format(path=repr(name)), note="Total the approved, once each"
+    )
+    yield _answer(totals)
+    sop = _PROCEDURE | {"steps": [3, 5]}
+    yield _call("commit_memory", outcome="done", facts=_FACTS, sops=[sop])
+
+
+def _script(name: str) -> Part:
+    yield _call("file_read", path=f"memory/sops/{SOP}", note="Read the SOP")
+    totals = yield _call(
+        "code_run", script=TOTALS.format(path="sys.argv[1]"), args=[name], note="Do it as a script"
+    )
+    yield _answer(totals)
+    sop = _PROCEDURE | {"steps": [2], "script_step": 2, "usage": "CSV", "read_only": True}
+    yield _call("commit_memory", outcome="done", facts=[], sops=[sop])
+
+
+def _replay(name: str) -> Part:
+    totals = yield _call("code_run", sop=SOP, args=[name], note="Replay the script")
+    yield _answer(totals)
+
+
+def _call(tool: str, **arguments: object) -> Block:
+    return {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": tool, "input": arguments}
+
+
+def _answer(totals: str) -> Block:
+    return {"type": "text", "text": f"Approved expenses: {totals.strip()}."}
+
+
+def _latest_result(request: Request) -> str:
+    blocks = request.messages[-1]["content"]
+    return "".join(_text(each["content"]) for each in blocks if each["type"] == "tool_result")
+
+
+def _text(content: str | list[Block]) -> str:
+    return content if isinstance(content, str) else "\n".join(b.get("text", "") for b in content)

@@ -1,0 +1,82 @@
+"""`worktop demo`, as a newcomer runs it: with no key, no settings and nothing typed."""
+
+import csv
+import os
+import pty
+import re
+import subprocess
+from collections import Counter
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from bot.demo.expenses import export
+from tests.rig.world import WORKTOP
+
+
+def worktop(folder, *words, path=os.environ["PATH"], **streams):
+    (folder / "tmp").mkdir()
+    environment = {"PATH": path, "HOME": str(folder), "TMPDIR": str(folder / "tmp")}
+    streams = streams or {"stdin": subprocess.DEVNULL, "capture_output": True}
+    return subprocess.run([WORKTOP, *words], env=environment, cwd=folder, text=True, **streams)
+
+
+@pytest.fixture(scope="module")
+def played(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    (folder / ".env").write_text("WORKTOP_SANDBOX=nonsense\n")
+    return folder, worktop(folder, "demo")
+
+
+def test_the_demo_gets_the_right_totals_more_cheaply_each_time(played, tmp_path):
+    folder, ran = played
+    assert (ran.returncode, ran.stderr) == (0, "")
+    for month in ("September", "October", "November"):
+        totals = Counter()
+        with export(tmp_path, month).open() as file:
+            for _, team, amount, status in set(map(tuple, csv.reader(file))):
+                totals[team] += Decimal(amount.replace(",", "")) if status == "approved" else 0
+        assert f"Design {totals['Design']:,}; Sales {totals['Sales']:,}" in ran.stdout
+
+    table = re.findall(r"(?m)^(?:Explored|Scripted|Replayed) +(\d+) +([\d,]+)$", ran.stdout)
+    calls, sizes = ([int(row[place].replace(",", "")) for row in table] for place in (0, 1))
+    assert calls == [7, 4, 2] and sizes[0] > sizes[1] > sizes[2]
+    assert sorted(path.name for path in folder.rglob("*")) == [".env", "tmp"]
+
+
+def test_the_readme_shows_what_the_demo_prints(played):
+    def shapes(text):
+        return [re.sub(r" *\d[\d,]*", " N", line).strip() for line in text.splitlines()]
+
+    readme = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
+    transcript = re.search(r"(?s)\$ worktop demo\n(.*?)```", readme)[1]
+
+    printed = iter(shapes(played[1].stdout))
+    assert [line for line in shapes(transcript) if line != "…" and line not in printed] == []
+
+
+def test_without_bubblewrap_the_demo_says_so_and_plays_on(tmp_path):
+    ran = worktop(tmp_path, "demo", path=str(tmp_path))
+
+    assert ran.returncode == 0 and "without the sandbox" in ran.stdout
+    assert re.search(r"Replayed +2 ", ran.stdout)
+
+
+def test_with_no_key_a_start_names_the_demo(tmp_path):
+    ran = worktop(tmp_path)
+
+    assert ran.returncode == 2 and "`worktop demo`" in ran.stderr
+
+
+def test_with_no_key_a_start_at_a_terminal_offers_the_demo(tmp_path):
+    screen, terminal = pty.openpty()
+    os.write(screen, b"n\n")
+
+    ran = worktop(tmp_path, stdin=terminal, stdout=terminal, stderr=terminal)
+
+    os.close(terminal)
+    with open(screen, "rb", buffering=0) as shown:
+        text = shown.read(10_000).decode()
+    assert ran.returncode == 2 and "demo with a scripted one? [Y/n]" in text
+    assert "Round 1" not in text and "worktop setup" in text
