@@ -114,11 +114,9 @@ class Egress:
         return handle
 
     @asynccontextmanager
-    async def listen(
-        self, *, on_contact: Listener | None = None, on_refusal: Listener | None = None
-    ) -> AsyncIterator[str]:
+    async def listen(self, *, on_refusal: Listener | None = None) -> AsyncIterator[str]:
         """Serve on a loopback port, and yield the proxy's URL."""
-        handle = self.handler(on_contact=on_contact, on_refusal=on_refusal)
+        handle = self.handler(on_refusal=on_refusal)
         tasks: dict[asyncio.Future[None], StreamWriter] = {}
 
         def accept(reader: StreamReader, writer: StreamWriter) -> None:

@@ -2,6 +2,7 @@
 
 import stat
 from contextlib import suppress
+from itertools import islice
 
 from core.sandbox.place import Place
 from core.sandbox.reach import list_folder
@@ -14,7 +15,7 @@ _CLOCK_TICK = 0.01  # File times come from a coarser clock than time.time().
 def changed_since(place: Place, moment: float) -> tuple[str, ...]:
     """The visible files of the working folder that changed since then, the shallowest first."""
     changed, folders = [], [""]
-    for folder in (folder for _, folder in zip(range(_MOST_FOLDERS), folders, strict=False)):
+    for folder in islice(folders, _MOST_FOLDERS):
         with suppress(OSError):
             for name, facts in list_folder(place, f"./{folder}").items():
                 if name.startswith((".", "__")) or name == "node_modules":

@@ -10,9 +10,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from core.sandbox import kit, reach
-from core.sandbox.kit import Script
+from core.sandbox import reach
 from core.sandbox.place import Place
+from core.sandbox.running import kit
+from core.sandbox.running.kit import Script
 
 MOST_HELPERS = 100
 LARGEST_HELPER = 1_000_000

@@ -1,7 +1,6 @@
 """The file system as the agent sees it. The sandbox and the file tools both start from here."""
 
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -77,18 +76,6 @@ def hide(*paths: Path) -> None:
         cached.cache_clear()
 
 
-def hidden_in(mounts: Iterable[Mount]) -> dict[PurePosixPath, Path]:
-    """What must be covered within `mounts`: each path inside, with its path on the host."""
-    paths = {*_hidden, *interpreter(True).private}
-    found = {
-        mount.inside / path.relative_to(mount.host): path
-        for mount in mounts
-        for path in paths
-        if mount.host in path.parents
-    }
-    return {path: host for path, host in found.items() if found.keys().isdisjoint(path.parents)}
-
-
 def foreign_owner() -> int | None:
     """The user and group that own the agent's files, where that is not the bot's own."""
     return NOBODY if os.geteuid() == 0 and any(NOBODY in ids for ids in id_ranges("uid")) else None
@@ -125,4 +112,12 @@ def system_mounts() -> tuple[Mount, ...]:
 
 @cache
 def system_hidden() -> dict[PurePosixPath, Path]:
-    return hidden_in(system_mounts())
+    """What must be covered within those: each path inside, with its path on the host."""
+    paths = {*_hidden, *interpreter(True).private}
+    found = {
+        mount.inside / path.relative_to(mount.host): path
+        for mount in system_mounts()
+        for path in paths
+        if mount.host in path.parents
+    }
+    return {path: host for path, host in found.items() if found.keys().isdisjoint(path.parents)}

@@ -2,21 +2,21 @@
 
 import asyncio
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from core.fairness import WORKTOP, Asker, Pool
-from core.sandbox import limits
-from core.sandbox.bubblewrap import SandboxUnavailableError
-from core.sandbox.channels import Command, Handler, answering, cancel, serve
 from core.sandbox.disk import Disk
-from core.sandbox.kit import Script
-from core.sandbox.place import Mount, Place
-from core.sandbox.process import Process, started
-from core.sandbox.turn import Turn
+from core.sandbox.place import Place
+from core.sandbox.running import limits
+from core.sandbox.running.bubblewrap import SandboxUnavailableError
+from core.sandbox.running.channels import Command, Handler, answering, cancel, serve
+from core.sandbox.running.kit import Script
+from core.sandbox.running.process import Process, started
+from core.sandbox.running.turn import Turn
 
-__all__ = ["Command", "Handler", "Ran", "Sandbox", "SandboxUnavailableError", "Script"]
+__all__ = ["Command", "Ran", "Sandbox", "SandboxUnavailableError", "Script"]
 
 
 @dataclass(frozen=True)
@@ -66,12 +66,10 @@ class Sandbox:
         env: Mapping[str, str] = {},
         proxy: Handler | None = None,
         agent: Command | None = None,
-        mounts: Sequence[Mount] = (),
     ) -> Ran:
         """Run until the script ends, then end whatever it started. Cancelling ends it all too.
 
         `proxy` is the only way to the network, and `agent` serves the program of that name.
-        `mounts` are read-only; a place that is not confined has none, and sees the host's paths.
         In a scope that is over its disk limit, a script can read and delete, but not write.
         """
         turn, excess = Turn(self._pool, asker, timeout), await self.disk.excess(place)
@@ -82,7 +80,7 @@ class Sandbox:
             await turn.held.wait()
             rlimits = limits.rlimits(self._memory_mb, place.confined, bool(excess))
             settings = {"proxy": bool(proxy), "agent": bool(agent), "limits": rlimits}
-            async with started(place, script, env, mounts, settings) as process:
+            async with started(place, script, env, settings) as process:
                 jobs = [process.read(), self._watch(process, place, timeout, excess)]
                 tasks += map(asyncio.create_task, (*jobs, *map(serve, process.listeners, handlers)))
                 try:

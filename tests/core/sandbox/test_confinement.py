@@ -6,14 +6,15 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import cachetools
 import pytest
 
-from core.sandbox import kit, reach
-from core.sandbox.place import Mount, Place
+from core.sandbox import reach
+from core.sandbox.place import Place
 from core.sandbox.run import Sandbox, SandboxUnavailableError
+from core.sandbox.running import kit
 
 CHECKOUT = Path(__file__).parents[3]
 
@@ -79,22 +80,6 @@ async def test_hidden_paths_under_a_system_folder_are_gone_for_scripts_and_tools
     for path in (folder, folder / "misc", file, "/bin/tac"):
         with pytest.raises(PermissionError):
             reach.open_file(place, str(path))
-
-
-async def test_extra_mounts_are_read_only_and_keep_hidden_files_hidden(bash, tmp_path, hide):
-    shelf = tmp_path / "shelf"
-    shelf.mkdir()
-    shelf.chmod(0o777)
-    (shelf / "guide").write_text("open\n")
-    (shelf / ".env").write_text("KEY=1\n")
-    hide(shelf / ".env")
-    mounts = [Mount(PurePosixPath("/srv/a/shelf"), shelf, writable=True)]
-    ran = await bash("cd /srv/a/shelf; cat guide .env; touch new", mounts=mounts)
-    assert ran.output.startswith("open\n")
-    assert "KEY" not in ran.output
-    assert "Read-only" in ran.output
-    with pytest.raises(ValueError, match="outside /home/agent"):
-        await bash("true", mounts=[Mount(PurePosixPath("/home/agent/shelf"), shelf)])
 
 
 async def test_a_missing_or_refused_bubblewrap_is_explained(run, work, tmp_path, monkeypatch):

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from core.sandbox import limits
 from core.sandbox.run import Sandbox
+from core.sandbox.running import limits
 from tests.waiting import until
 
 

@@ -11,13 +11,14 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from core.sandbox.inside.agent import MOST_BYTES, framed
-from core.sandbox.process import readable
-from core.sandbox.turn import Turn
+from core.sandbox.running.process import readable
+from core.sandbox.running.turn import Turn
 
 Handler = Callable[[StreamReader, StreamWriter], Awaitable[None]]
 Command = Callable[[Sequence[str], Callable[[], Awaitable[str]]], Awaitable[tuple[int, str]]]
 
 MOST_CONNECTIONS = 128
+_FAULT = "agent: the command failed inside Worktop; its log says why.\n"
 _log = logging.getLogger(__name__)
 
 
@@ -90,10 +91,7 @@ def answering(command: Command, turn: Turn, user: int | None) -> Handler:
                     code, output = await command(argv, read_stdin)
                 except Exception:
                     _log.exception("A command of `agent` failed")
-                    code, output = (
-                        1,
-                        "agent: the command failed inside Worktop; its log says why.\n",
-                    )
+                    code, output = 1, _FAULT
             status = bytes([code if 0 <= code < 256 else 1])
             writer.write(framed(status + output.encode(errors="replace")))
 

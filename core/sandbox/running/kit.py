@@ -61,11 +61,8 @@ def site(place: Place) -> str:
 
 def tools(place: Place) -> Files:
     """A virtual environment that looks in the scope's packages first, and then in Worktop's."""
-    kit, own = folder(place), site(place)
-    python, libraries = (
-        interpreter(place.confined).executable,
-        interpreter(place.confined).libraries,
-    )
+    kit, own, lent = folder(place), site(place), interpreter(place.confined)
+    python = lent.executable
 
     def shim(*argv: str) -> bytes:
         return os.fsencode(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')
@@ -74,7 +71,7 @@ def tools(place: Place) -> Files:
     pip = shim(f"{kit}/bin/python", "-P", "-m", "pip")
     files: Files = {
         "pyvenv.cfg": os.fsencode(settings),
-        f"{SITE}/worktop.pth": os.fsencode("\n".join([*_HOOKS, own, *libraries])),
+        f"{SITE}/worktop.pth": os.fsencode("\n".join([*_HOOKS, own, *lent.libraries])),
         f"{SITE}/_worktop_launch.pyc": _compiled("launch.py"),
         "agent.py": _program("agent.py"),
         "bin/agent": shim(python, "-IS", f"{kit}/agent.py"),
@@ -83,16 +80,15 @@ def tools(place: Place) -> Files:
         "bin/pip": pip,
         "bin/pip3": pip,
     }
-    if (
-        not place.confined
-    ):  # In the sandbox the kit is read-only, so pip chooses the home by itself.
+    # In the sandbox the kit is read-only, so pip chooses the home by itself.
+    if not place.confined:
         files["pip.conf"] = b"[install]\nuser = true\n"
     return {f"{kit}/{name}": content for name, content in files.items()}
 
 
 @cache
 def _program(name: str) -> bytes:
-    return (Path(__file__).with_name("inside") / name).read_bytes()
+    return (Path(__file__).parents[1] / "inside" / name).read_bytes()
 
 
 @cache

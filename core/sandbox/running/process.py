@@ -8,16 +8,16 @@ import signal
 import socket
 import subprocess
 import tempfile
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, BinaryIO
 
-from core.sandbox import bubblewrap, kit
-from core.sandbox.bubblewrap import SandboxUnavailableError
-from core.sandbox.limits import FLOOD, Output
-from core.sandbox.place import Mount, Place
+from core.sandbox.place import Place
+from core.sandbox.running import bubblewrap, kit
+from core.sandbox.running.bubblewrap import SandboxUnavailableError
+from core.sandbox.running.limits import FLOOD, Output
 
 _LONGEST_START = 60
 # A thread waits for each running script, which would starve the loop's own small pool.
@@ -63,11 +63,7 @@ async def readable(fd: int) -> None:
 
 @asynccontextmanager
 async def started(
-    place: Place,
-    script: kit.Script,
-    env: Mapping[str, str],
-    mounts: Sequence[Mount],
-    settings: Mapping[str, object],
+    place: Place, script: kit.Script, env: Mapping[str, str], settings: Mapping[str, object]
 ) -> AsyncIterator[Process]:
     """Run a script until the block is left. `settings` are for `inside/launch.py`."""
     with ExitStack() as kept:
@@ -96,7 +92,7 @@ async def started(
             }
             first = argv if in_place else [f"{kit.folder(place)}/bin/python", "-c", ""]
             files |= kit.tools(place)
-            child = _spawn(place, first, mounts, files, plan, theirs, their_line.fileno())
+            child = _spawn(place, first, files, plan, theirs, their_line.fileno())
         # Not yet reaping the child keeps its id from being reused before its group is killed.
         ended = _waiters.submit(os.waitid, os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
         process = Process(child.pid, pipe, asyncio.wrap_future(ended))
@@ -121,21 +117,14 @@ async def started(
 
 
 def _spawn(
-    place: Place,
-    argv: list[str],
-    mounts: Sequence[Mount],
-    files: kit.Files,
-    plan: dict[str, Any],
-    output: int,
-    line: int,
+    place: Place, argv: list[str], files: kit.Files, plan: dict[str, Any], output: int, line: int
 ) -> subprocess.Popen[bytes]:
     with ExitStack() as lent:
         fds = [line]
 
         def as_fd(data: bytes) -> int:
-            in_memory = hasattr(os, "memfd_create")
-            file = open(os.memfd_create("run"), "w+b") if in_memory else tempfile.TemporaryFile()  # noqa: SIM115
-            lent.enter_context(file).write(data)
+            file = lent.enter_context(_nameless_file())
+            file.write(data)
             file.seek(0)
             fds.append(file.fileno())
             return file.fileno()
@@ -148,13 +137,13 @@ def _spawn(
                 mount.host.chmod(0o700)  # A script may have locked itself out.
         env = kit.STARTING | {"WORKTOP_LAUNCH": f"{as_fd(marshal.dumps(plan))} {line}"}
         if place.confined:
-            words = bubblewrap.options(place, mounts, files, as_fd)
+            words = bubblewrap.options(place, files, as_fd)
             if place.owner is not None:
                 fds += [info := os.dup(line), block := os.dup(line)]
                 lent.callback(os.close, info)
                 lent.callback(os.close, block)
                 words += ["--info-fd", str(info), "--userns-block-fd", str(block)]
-            packed = as_fd(b"".join(os.fsencode(word) + b"\0" for word in words))
+            packed = as_fd(os.fsencode("\0".join([*words, ""])))
             argv = [bubblewrap.program(), "--args", str(packed), *argv]
         else:
             kit.put_on_host(files)
@@ -168,6 +157,12 @@ def _spawn(
             pass_fds=fds,
             start_new_session=True,
         )
+
+
+def _nameless_file() -> BinaryIO:
+    if hasattr(os, "memfd_create"):  # Builds of Python for old systems lack it.
+        return open(os.memfd_create("run"), "w+b")
+    return tempfile.TemporaryFile()
 
 
 async def _greet(place: Place, line: socket.socket, process: Process, kept: ExitStack) -> bool:

@@ -2,20 +2,11 @@
 
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
-from core.sandbox.kit import Files
-from core.sandbox.place import (
-    NOBODY,
-    Mount,
-    Place,
-    hidden_in,
-    id_ranges,
-    interpreter,
-    system_hidden,
-    system_links,
-)
+from core.sandbox.place import NOBODY, Place, id_ranges, interpreter, system_hidden, system_links
+from core.sandbox.running.kit import Files
 
 STAGE = "/run/worktop"
 _INSTALL = "Install it with `sudo apt install bubblewrap` (or the same name with dnf or pacman)."
@@ -44,14 +35,8 @@ def program() -> str:
     raise SandboxUnavailableError("bwrap is not installed", _INSTALL)
 
 
-def options(
-    place: Place, extra: Sequence[Mount], files: Files, as_fd: Callable[[bytes], int]
-) -> list[str]:
+def options(place: Place, files: Files, as_fd: Callable[[bytes], int]) -> list[str]:
     """Everything unshared, and a read-only tree but for the place's own two folders."""
-    for mount in extra:
-        # bubblewrap would make the mount point by following links that a script can plant.
-        if mount.inside.is_relative_to(place.home) or mount.inside.is_relative_to(place.tmp):
-            raise ValueError(f"Mount {mount.inside} outside {place.home} and {place.tmp}.")
     user = place.owner or os.geteuid() or NOBODY
     group = place.owner or os.getegid() or NOBODY
     words = ["--unshare-all", "--unshare-user", "--die-with-parent", "--hostname", "sandbox"]
@@ -61,7 +46,7 @@ def options(
     else:  # Only root may be able to reach the folders, so the launcher changes user afterwards.
         words += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
 
-    mounts = (*place.mounts, *(Mount(mount.inside, mount.host) for mount in extra))
+    mounts = place.mounts
     files = files | interpreter(True).files | _identity(user, group, str(place.home))
     files |= {str(name): target for name, target in system_links().items()}
     paths = [*files, *(str(mount.inside) for mount in mounts)]
@@ -76,7 +61,7 @@ def options(
             words += ["--perms", mode, "--file", str(as_fd(content)), path]
     for mount in mounts:
         words += ["--bind" if mount.writable else "--ro-bind", str(mount.host), str(mount.inside)]
-    for inside, host in (system_hidden() | hidden_in(extra)).items():
+    for inside, host in system_hidden().items():
         if os.path.isdir(host):
             words += ["--tmpfs", str(inside), "--remount-ro", str(inside)]
         elif os.path.exists(host):

@@ -1,0 +1,1 @@
+"""The parts of one run: its files, processes, sockets, clock and limits."""
