@@ -1,0 +1,87 @@
+"""When a person must agree before a script runs."""
+
+import difflib
+import re
+import shlex
+from collections.abc import Iterable
+from itertools import takewhile
+
+from core.context.clipping import clip, fenced
+from core.prompts import note
+from core.sandbox.run import Script
+from core.task import Task
+from core.tools.tool import Context
+from core.turns.hearing import goes_on
+from core.turns.steps import Step, steps
+from memory.knowledge.procedure import Sop
+from memory.records.events import Asked, Event, Said
+
+_ALIKE = 0.6
+"""A script that shares this much with a saved one counts as a run of that one."""
+
+
+def pause_before(context: Context, code: Script, replayed: Sop | None = None) -> Asked | None:
+    task, person = context.task, context.task.row.requester
+    # A copy of a shared script needs the same approval as its replay.
+    read = (step for step in steps(task.events) if task.scope.private)
+    sop = replayed or _copied(task, code, read)
+    if sop and task.store.sops.needs_approval(task.scope, person, sop):
+        question = (
+            f"The shared script {sop.name} (version {sop.version}) would see this private chat's "
+            f"files. May this version run here?\n\n{_listing(code)}"
+        )
+        if pause := context.approval(question, f"shared {sop.revision}"):
+            return pause
+        if replayed:
+            task.store.sops.approve(task.scope, person, sop)
+    if (sop := _copied(task, code, _broken_off(task))) and not sop.procedure.read_only:
+        question = (
+            f"The script {sop.name} failed part of the way through, so some of its changes may "
+            f"have been made already. May I run this now?\n\n{_listing(code)}"
+        )
+        if pause := context.approval(question, "again"):
+            return pause
+    if task.agent.sandbox_mode != "ask":
+        return None
+    question = "This would run on the host, outside any sandbox. An owner must approve it."
+    return context.approval(f"{question}\n\n{_listing(code, whole=True)}", "host", for_owner=True)
+
+
+def _copied(task: Task, code: Script, among: Iterable[Step]) -> Sop | None:
+    """The SOP, read or replayed in one of these steps, whose script this one resembles."""
+    names = [s.inputs["sop"] if s.replays else s.result.sop for s in among if s.result]
+    for name in dict.fromkeys(str(name).removeprefix("memory/sops/") for name in names if name):
+        sop = task.store.sops.get(task.scope, task.attendant, name)
+        if sop and (saved := sop.procedure.script):
+            old, new = (re.findall(r"\w+", text)[:3000] for text in (saved.text, code.text))
+            if difflib.SequenceMatcher(None, old, new).ratio() >= _ALIKE:
+                return sop
+    return None
+
+
+def _broken_off(task: Task) -> list[Step]:
+    """The replays that began and failed, with nobody's go-ahead since."""
+    runs = [task.events]
+    # A failed `/sops run` comes back to the agent as the next task.
+    for before in task.store.tasks.latest_in(task.session.id, 2):
+        if before.replay and not task.row.replay:
+            runs.append(task.store.journal.of_task(before.id))
+    broken = []
+    for events in runs:
+        since = list(takewhile(lambda event: not _go_ahead(event), reversed(events)))
+        broken += [step for step in steps(reversed(since)) if step.replays and not step.ok]
+        if len(since) < len(events):
+            break
+    return [s for s in broken if s.result and (s.result.sop or s.output == note("outcome unknown"))]
+
+
+def _go_ahead(event: Event) -> bool:
+    if not isinstance(event, Said):
+        return False
+    return event.grants.endswith(":again") or (event.in_result and goes_on(event.typed))
+
+
+def _listing(code: Script, *, whole: bool = False) -> str:
+    text = code.text if whole else clip(code.text, 800, rest="/sops shows a saved script whole.")
+    args = f"\nArguments:\n{fenced(shlex.join(code.args))}" if code.args else ""
+    return fenced(text, code.type) + args
