@@ -7,6 +7,8 @@ and rename none.
 from dataclasses import dataclass
 from typing import Literal
 
+from memory.codec import decode
+from memory.records.tasks import TaskRow
 from memory.scope import Scope
 
 
@@ -26,6 +28,11 @@ class Address:
     @property
     def conversation(self) -> str:
         return f"{self.chat}/{self.thread}"
+
+
+def address_of(task: TaskRow) -> Address:
+    """Where its answer goes."""
+    return decode(Address, task.address)
 
 
 @dataclass(frozen=True)

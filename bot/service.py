@@ -14,16 +14,16 @@ from cachetools import TTLCache
 from bot.access import Access
 from bot.adapters import Adapter
 from bot.config import Settings
-from bot.explorer import Explorer
 from bot.inbound.dispatch import Dispatcher
 from bot.inbound.reception import Reception
 from bot.jobs.making import schedule, watch
 from bot.jobs.scheduler import Scheduler
 from bot.lanes import STORAGE_ERRORS
-from bot.learners import Learners
 from bot.messages import Address, Incoming
 from bot.outbound.delivery import Delivery
-from bot.workers import Workers
+from bot.work.explorer import Explorer
+from bot.work.learners import Learners
+from bot.work.workers import Workers
 from bot.workspaces import TERMINAL, Workspaces
 from core.agent import Agent
 from core.workspace import Workspace

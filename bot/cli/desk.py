@@ -19,8 +19,10 @@ from bot.cli.context import YOU, local_caller
 from bot.commands.command import CommandError
 from bot.config import Settings
 from bot.messages import Address, Attachment, Button, Message, Press
+from bot.operation.locks import exclusively
+from bot.operation.serving import prepare
 from bot.service import Service
-from bot.startup import build_service, exclusively, prepare
+from bot.startup import build_service
 from bot.workspaces import TERMINAL
 from core.model.client import Model
 from core.task import Task

@@ -7,11 +7,12 @@ from typing import BinaryIO
 import click
 
 from bot.cli import shell
+from bot.cli.shell import as_json, bare
 from bot.commands.command import CommandError
 from bot.commands.memory import FORMS, changing, recalling
 from bot.commands.memory.transcripts import import_transcript
 from bot.config import load_settings
-from bot.layout import as_json, bare, count
+from bot.layout import count
 from bot.workspaces import Workspaces
 from memory import forgetting
 

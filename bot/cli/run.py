@@ -6,7 +6,8 @@ import sys
 import click
 
 from bot.config import load_settings
-from bot.startup import exclusively, serve, sole_user_of_tokens
+from bot.operation.locks import exclusively, sole_user_of_tokens
+from bot.operation.serving import serve
 
 _OFFER = "There is no key for a model yet. Watch a ten-second demo with a scripted one?"
 

@@ -1,6 +1,8 @@
 """The forms of a chat command as a group on the command line."""
 
 import io
+import json
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, BinaryIO
@@ -8,14 +10,14 @@ from typing import Any, BinaryIO
 import click
 
 from bot.cli.context import local_caller
-from bot.commands.command import Caller, CommandError, Replay, Reply
+from bot.commands.command import SHELL, Caller, CommandError, Replay, Reply, Shown
 from bot.commands.sops.forms import Forms
-from bot.layout import SHELL, Shown, as_json, bare
 from bot.workspaces import TERMINAL
 from memory.scope import SHARED
 
 LOOSE = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 """For a command whose words may start with dashes."""
+_OUR_MARKUP = re.compile(r"(?ms)^(`{3,})\w*\n(.*?)\n\1$|\\(.)|\*\*|`")
 
 
 class Group(click.Group):
@@ -83,6 +85,18 @@ def put(reply: Reply | Replay) -> None:
     click.echo(as_json(shown.data) if option("json") else bare(shown.text), err=not shown.ok)
     if not shown.ok:
         raise click.exceptions.Exit(1)
+
+
+def bare(markdown: str) -> str:
+    """What these replies read as, without any character that would steer a terminal."""
+    text = _OUR_MARKUP.sub(lambda mark: mark[2] or mark[3] or "", markdown)
+    return re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text.replace("\r\n", "\n"))
+
+
+def as_json(data: object, indent: int | None = None) -> str:
+    return json.dumps(
+        data, default=lambda date: date.isoformat(), indent=indent, ensure_ascii=indent is None
+    )
 
 
 def warn(text: str) -> None:

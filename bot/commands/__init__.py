@@ -4,9 +4,10 @@ import difflib
 import re
 from collections.abc import Callable
 from functools import partial
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from bot.commands.command import Caller, CommandError, Replay, Reply
+from bot.commands.command import ChatCaller, CommandError, Replay, Reply
 from bot.messages import Incoming
 from bot.workspaces import TERMINAL
 from core.workspace import Workspace
@@ -15,19 +16,22 @@ from memory.knowledge.changes import KnowledgeError
 if TYPE_CHECKING:
     from bot.service import Service
 
-MENU = {
-    "sops": "List, show, run and edit what I have learned to do",
-    "memory": "List, search, add and forget facts and rules",
-    "new": "Start a fresh conversation",
-    "stop": "Stop the task",
-    "status": "Show what is running or waiting",
-    "usage": "Show tokens and cost",
-    "jobs": "List, pause, resume, run and delete scheduled jobs",
-    "explore": "Show or switch what I practise while idle",
-    "allow": "Admit someone (owners only)",
-    "audit": "Show who did and approved what (owners only)",
-    "help": "Show how to use me",
+_Command = Callable[[ChatCaller, str], Reply | Replay]
+_COMMANDS = {
+    "sops": ("sops:sops", "List, show, run and edit what I have learned to do"),
+    "memory": ("memory:memory", "List, search, add and forget facts and rules"),
+    "new": ("conversation:new", "Start a fresh conversation"),
+    "stop": ("conversation:stop", "Stop the task"),
+    "status": ("conversation:status", "Show what is running or waiting"),
+    "usage": ("usage:usage", "Show tokens and cost"),
+    "jobs": ("jobs:jobs", "List, pause, resume, run and delete scheduled jobs"),
+    "explore": ("explore:explore", "Show or switch what I practise while idle"),
+    "allow": ("allow:allow", "Admit someone (owners only)"),
+    "audit": ("audit:audit", "Show who did and approved what (owners only)"),
+    "help": ("conversation:show_help", "Show how to use me"),
 }
+"""Each one's function, which is imported when it is first used, and its line in the menu."""
+MENU = {name: summary for name, (_, summary) in _COMMANDS.items()}
 _ALIASES = {"start": "help", "pair": "help", "sop": "sops", "cancel": "stop"}
 _COMMAND = re.compile(r"\s*[/!]([A-Za-z]+)(?:\s+(.*))?", re.DOTALL)
 
@@ -51,34 +55,21 @@ def mistyped_command(text: str) -> str | None:
 def run_command(
     service: "Service", workspace: Workspace, incoming: Incoming, owner: bool, name: str, words: str
 ) -> Reply | Replay:
-    from bot.commands import admin, conversation
-    from bot.commands.audit import audit
-    from bot.commands.explore import explore
-    from bot.commands.jobs import jobs
-    from bot.commands.memory import memory
-    from bot.commands.sops import sops
-
-    address = incoming.address
-    commands: dict[str, Callable[[Caller, str], Reply | Replay]] = {
-        "sops": sops,
-        "memory": memory,
-        "new": partial(conversation.new, service, incoming),
-        "stop": partial(conversation.stop, service, incoming),
-        "status": partial(conversation.status, service, incoming),
-        "usage": partial(admin.usage, service),
-        "allow": partial(admin.allow, service, address.platform),
-        "jobs": partial(jobs, service),
-        "explore": partial(explore, service, address),
-        "audit": partial(audit, service),
-        "help": conversation.show_help,
-    }
+    command: _Command = resolve_name(f"{__name__}.{_COMMANDS[name][0]}")
+    address, sender = incoming.address, incoming.sender
     slashes = address.platform == TERMINAL or not service.adapter(address).threads
-    record = partial(service.audit, workspace, incoming.sender.id)
-    caller = Caller(
-        workspace, incoming.scope, incoming.sender, owner, record, "/" if slashes else "!"
+    caller = ChatCaller(
+        workspace,
+        incoming.scope,
+        sender,
+        owner,
+        audit=partial(service.audit, workspace, sender.id),
+        prefix="/" if slashes else "!",
+        service=service,
+        incoming=incoming,
     )
     try:
         with workspace.store.db.transaction():
-            return commands[name](caller, words)
+            return command(caller, words)
     except (CommandError, KnowledgeError) as error:
         return Reply(str(error))

@@ -1,28 +1,25 @@
 """/audit: who did and approved what."""
 
 import time
-from typing import TYPE_CHECKING
 
-from bot.commands.command import Caller, CommandError, Reply
-from bot.layout import block
+from bot.commands.command import ChatCaller, CommandError, Reply
+from core.context.clipping import fenced
 from memory.installation import Deed
-
-if TYPE_CHECKING:
-    from bot.service import Service
 
 SHOWN, SEARCHED = 30, 10_000
 
 
-def audit(service: "Service", caller: Caller, words: str) -> Reply:
+def audit(caller: ChatCaller, words: str) -> Reply:
     """`/audit [all] [WORDS]`. Others may read this chat, so other workspaces take the `all`."""
     wanted, here = words.lower().split(), caller.workspace.name
     everywhere = wanted[:1] == ["all"]
-    if not caller.owner or (everywhere and service.access.standing(caller.person, here) != "owner"):
+    if not caller.owner or (everywhere and not caller.runs_it):
         raise CommandError(f"Only an owner{' of the installation' * everywhere} can do that.")
-    deeds = [d for d in service.installation.deeds(SEARCHED) if everywhere or d.workspace == here]
+    latest = caller.service.installation.deeds(SEARCHED)
+    deeds = [d for d in latest if everywhere or d.workspace == here]
     lines = [line(deed) for deed in deeds if matches(deed, wanted[everywhere:])][-SHOWN:]
     more = f"`{caller.prefix}audit all` covers every workspace, and further words narrow the list."
-    return Reply(f"{block(chr(10).join(lines)) if lines else 'Nothing is on record.'}\n\n{more}")
+    return Reply(f"{fenced(chr(10).join(lines)) if lines else 'Nothing is on record.'}\n\n{more}")
 
 
 def matches(deed: Deed, words: list[str] | tuple[str, ...]) -> bool:

@@ -6,10 +6,17 @@ handled, so it happens exactly once, and a refusal changes nothing.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from bot.messages import Button, File, Person
+from bot.messages import Button, File, Incoming, Person
 from core.workspace import Workspace
 from memory.scope import Scope
+
+if TYPE_CHECKING:
+    from bot.service import Service
+
+SHELL = "worktop "
+"""The prefix of a caller on the command line, where nothing is paged or cut."""
 
 
 class CommandError(Exception):
@@ -28,6 +35,24 @@ class Caller:
     """How to spell a command to this caller: "/", or "!" where slash commands do not work."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class ChatCaller(Caller):
+    """A caller in a running bot. A command that takes a plain `Caller` suits a shell too."""
+
+    service: "Service"
+    incoming: Incoming
+
+    @property
+    def runs_it(self) -> bool:
+        """An owner of the whole installation. `owner` holds for a team's owner too."""
+        return self.service.access.standing(self.person, self.workspace.name) == "owner"
+
+    def must_run_it(self) -> None:
+        if not self.runs_it:
+            whose = " of the whole installation" * self.owner
+            raise CommandError(f"Only an owner{whose} can do that.")
+
+
 @dataclass(frozen=True)
 class Reply:
     text: str
@@ -37,6 +62,14 @@ class Reply:
     files: tuple[File, ...] = ()
     in_place: bool = False
     """If a button asked for it, it replaces that button's message, as a next page does."""
+
+
+@dataclass(frozen=True)
+class Shown(Reply):
+    data: object = None
+    """The same for `--json`."""
+    ok: bool = True
+    """False if it offers choices in place of what was asked."""
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from bot.commands.command import Caller, CommandError, Reply
-from bot.layout import block, count, line, number, paragraphs
-from bot.messages import Address, Button
+from bot.commands.command import Caller, ChatCaller, CommandError, Reply
+from bot.commands.paging import number
+from bot.layout import count, line, paragraphs
+from bot.messages import Button
 from bot.workspaces import TERMINAL
+from core.context.clipping import fenced
 from core.exploration.scoring import DIMENSIONS, current_weights, skill_tree
 from core.money import dollars
 from core.workspace import Workspace
@@ -17,9 +18,6 @@ from memory.records.exploration import Exploration, Switch
 from memory.scope import Scope
 from memory.store import Store
 
-if TYPE_CHECKING:
-    from bot.service import Service
-
 _SHOWN = 12
 
 
@@ -28,17 +26,18 @@ def spender(workspace: Workspace) -> str:
     return f"exploration:{workspace.name}"
 
 
-def explore(service: "Service", address: Address, caller: Caller, words: str) -> Reply:
+def explore(caller: ChatCaller, words: str) -> Reply:
     book, word = caller.workspace.store.explorations, words.lower()
+    address = caller.incoming.address
     if word in ("", "status"):
-        return _status(service, caller)
+        return _status(caller)
     if word.startswith("show "):
         return _show(caller, number(word.removeprefix("show ")))
     if word not in ("on", "off"):
         raise CommandError(f"Write `{caller.prefix}explore`, alone or with on, off or show LESSON.")
     if not caller.owner:
         raise CommandError("Only an owner can switch exploration on or off.")
-    if word == "on" and service.agent.sandbox_mode != "bwrap":
+    if word == "on" and caller.service.agent.sandbox_mode != "bwrap":
         raise CommandError("Exploration needs the sandbox. Set WORKTOP_SANDBOX=bwrap, and restart.")
     if word == "on" and address.platform == TERMINAL:
         raise CommandError("Exploration needs `worktop run`. Switch it on in Slack or Telegram.")
@@ -47,8 +46,8 @@ def explore(service: "Service", address: Address, caller: Caller, words: str) ->
         book.turn(None)
         return Reply("Exploration is off. A task under way stops before its next turn.")
     book.turn(Switch(caller.person.id, encode(replace(address, via="")), caller.scope))
-    service.explorer.resume(caller.workspace)
-    cap = dollars(service.settings.explore_day_cap)
+    caller.service.explorer.resume(caller.workspace)
+    cap = dollars(caller.service.settings.explore_day_cap)
     return Reply(
         f"Exploration is on, for up to {cap} a day while nobody needs me. I post a digest here "
         "after each plan, and use nothing from it until an owner presses Keep."
@@ -77,12 +76,12 @@ def _show(caller: Caller, wanted: int | None) -> Reply:
     store, scope = caller.workspace.store, caller.scope
     for each in store.explorations.of(scope):
         if each.lesson == wanted and (lesson := lesson_of(store, scope, each)):
-            parts = [block(each.report), _taught(lesson)]
+            parts = [fenced(each.report), _taught(lesson)]
             for procedure in (store.sops.load(sop).procedure for sop in lesson.sops):
-                parts.append(block(f"{procedure.description}\n\n{procedure.body}"))
+                parts.append(fenced(f"{procedure.description}\n\n{procedure.body}"))
                 if script := procedure.script:
-                    parts.append(block(script.text, script.type))
-                    parts += [block(file.data.decode()) for file in script.helpers]
+                    parts.append(fenced(script.text, script.type))
+                    parts += [fenced(file.data.decode()) for file in script.helpers]
             return Reply(paragraphs(*parts), (Button("Keep", f"/memory keep {lesson.id}"),))
     raise CommandError("Exploration has no such lesson here. Take its number from a digest.")
 
@@ -93,13 +92,13 @@ def _taught(lesson: Lesson) -> str:
     return ", ".join([*sops, *(f"“{line(fact.text)}”" for fact in lesson.facts)])
 
 
-def _status(service: "Service", caller: Caller) -> Reply:
+def _status(caller: ChatCaller) -> Reply:
     store, scope, who = caller.workspace.store, caller.scope, spender(caller.workspace)
     switch, past = store.explorations.switch(), store.explorations.of(scope)
     state = f"off. An owner starts it with `{caller.prefix}explore on`"
     if switch:
         state = "on" if switch.scope.name == scope.name else "on, for another chat"
-    spent = dollars(service.installation.spent(who, since_lift=False))
+    spent = dollars(caller.service.installation.spent(who, since_lift=False))
     sops = store.sops.list(scope, "")
     scripted = {sop.name for sop in sops if sop.replayable}
     tree = [
@@ -127,7 +126,7 @@ def _status(service: "Service", caller: Caller) -> Reply:
     return Reply(
         paragraphs(
             f"Exploration is {state}. Today it spent {spent} of "
-            f"{dollars(service.settings.explore_day_cap)}.",
+            f"{dollars(caller.service.settings.explore_day_cap)}.",
             *("\n".join([f"**{title}**", *rows]) for title, rows in lists.items() if rows),
             f"Weights: {_named(current_weights(past), '.3f')}.",
         )

@@ -2,9 +2,8 @@
 
 import time
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from bot.commands.command import Caller, CommandError, Reply
+from bot.commands.command import ChatCaller, CommandError, Reply
 from bot.config import zone_name
 from bot.jobs import times
 from bot.jobs.scheduler import runs_of
@@ -12,13 +11,10 @@ from bot.jobs.wording import describe
 from bot.layout import line
 from memory.records.jobs import Job
 
-if TYPE_CHECKING:
-    from bot.service import Service
-
 _VERBS = ("confirm", "pause", "resume", "run", "delete")
 
 
-def jobs(service: "Service", caller: Caller, words: str) -> Reply:
+def jobs(caller: ChatCaller, words: str) -> Reply:
     store, workspace = caller.workspace.store, caller.workspace
     here = [job for job in store.jobs.all() if store.tasks.visible(job.task, [caller.scope.name])]
     how = f"`{caller.prefix}jobs pause|resume|run|delete ID`, or `{caller.prefix}jobs zone NAME`."
@@ -38,21 +34,21 @@ def jobs(service: "Service", caller: Caller, words: str) -> Reply:
             job = next((job for job in here if str(job.id) == number.lstrip("#")), None)
             if job is None:
                 raise CommandError(f"There is no such job here. {caller.prefix}jobs lists them.")
-            reply = _change(service, caller, verb, job)
+            reply = _change(caller, verb, job)
             caller.audit(f"job {job.id}: {verb}")
-            service.scheduler.note(workspace)
+            caller.service.scheduler.note(workspace)
             return Reply(reply, in_place=verb != "run")
     raise CommandError(f"Write {how}")
 
 
-def _change(service: "Service", caller: Caller, verb: str, job: Job) -> str:
+def _change(caller: ChatCaller, verb: str, job: Job) -> str:
     store = caller.workspace.store
     own = store.tasks.get(job.task).requester == caller.person.id
     if not own and not caller.owner:
         raise CommandError("Only the person who made this job, or an owner, can change it.")
     if verb == "delete":
         for run in runs_of(store, job):
-            service.workers.stop(caller.workspace, run)
+            caller.service.workers.stop(caller.workspace, run)
         store.jobs.delete(job.id)
         return f"Deleted job {job.id}."
     if job.state == "unconfirmed" and (verb not in ("confirm", "resume") or not own):
@@ -62,7 +58,7 @@ def _change(service: "Service", caller: Caller, verb: str, job: Job) -> str:
     if verb == "run":
         if any(run.status != "parked" for run in runs_of(store, job)):
             raise CommandError(f"Job {job.id} is running already. Its report will come here.")
-        service.scheduler.fire(caller.workspace, job)
+        caller.service.scheduler.fire(caller.workspace, job)
         return f"Running job {job.id} now."
     now = time.time()
     # A one-off whose time passed while it waited runs at once.

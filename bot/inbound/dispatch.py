@@ -25,13 +25,13 @@ from bot.inbound.routing import (
     route,
 )
 from bot.lanes import STORAGE_ERRORS, Lanes
-from bot.messages import Address, Incoming, Message, Press, Quote
+from bot.messages import Incoming, Message, Press, Quote, address_of
 from bot.outbound import notices
 from bot.workspaces import LOBBY
 from core.context.clipping import one_line
 from core.turns.hearing import consents
 from core.workspace import Workspace
-from memory.codec import decode, encode
+from memory.codec import encode
 from memory.records.events import Asked, Role
 from memory.records.mail import Letter
 from memory.records.sessions import Session
@@ -135,7 +135,7 @@ class Dispatcher:
             case Answer(question, text):
                 row = workspace.store.tasks.get(question.task)
                 if question.candidates and question.messages:
-                    closed, address = notices.answered(question, text), decode(Address, row.address)
+                    closed, address = notices.answered(question, text), address_of(row)
                     service.delivery.post(
                         workspace, address, closed, replaces=question.messages[-1]
                     )

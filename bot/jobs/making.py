@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING, Literal
 from bot.config import zone_name
 from bot.jobs import times
 from bot.jobs.wording import describe, proposal
-from bot.messages import Address
+from bot.messages import address_of
 from bot.workspaces import TERMINAL
 from core.sandbox import reach
 from core.subcommands.run import Parser, Run, Stdin, SubcommandError
 from core.task import Task
-from memory.codec import decode
 from memory.records.jobs import Job, State, Work
 
 if TYPE_CHECKING:
@@ -130,7 +129,7 @@ def _replay(task: Task, name: str, args: Sequence[str]) -> Work:
 
 def _add(service: "Service", task: Task, given: argparse.Namespace, work: Work) -> str:
     store, person = task.store, task.row.requester
-    address = decode(Address, task.row.address)
+    address = address_of(task.row)
     whole = "\n".join([work.text, work.script, *work.args])
     if len(whole) > LONGEST_TEXT or task.mask(whole) != whole:
         raise SubcommandError(f"A job holds at most {LONGEST_TEXT:,} characters, and no secret.")

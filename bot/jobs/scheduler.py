@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 from bot.jobs.times import local, next_due
 from bot.jobs.wording import purpose
 from bot.lanes import Lanes
-from bot.layout import block, line
-from bot.messages import Address, Button, Person
-from core.context.clipping import clip
+from bot.layout import line
+from bot.messages import Address, Button, Person, address_of
+from core.context.clipping import clip, fenced
 from core.prompts import sections
 from core.sandbox.run import Script
 from core.task import Task
@@ -22,7 +22,7 @@ from core.tools.scripts import run_script
 from core.tools.tool import Result, ToolError
 from core.turns.assigning import assign, dictate
 from core.workspace import Workspace
-from memory.codec import decode, encode
+from memory.codec import encode
 from memory.knowledge.procedure import Listing
 from memory.records.events import Ended
 from memory.records.jobs import Job
@@ -186,7 +186,7 @@ class Scheduler:
             if news and starts_task:
                 self._start_task(workspace, job, work.text, output)
             elif news:
-                self._report(workspace, job, f"👀 Job {job.id}\n\n{block(output)}")
+                self._report(workspace, job, f"👀 Job {job.id}\n\n{fenced(output)}")
             if failures >= MOST_FAILURES and job.state == "active":
                 self._pause(workspace, job, f"its script failed {failures} times in a row")
 
@@ -233,7 +233,7 @@ def _pinned(store: Store, scope: Scope, job: Job) -> Listing | None:
 
 def _address(maker: TaskRow) -> Address:
     """A slash command's way back expires, so a job reports to the chat itself."""
-    return replace(decode(Address, maker.address), via="")
+    return replace(address_of(maker), via="")
 
 
 def _resume(job: Job) -> str:

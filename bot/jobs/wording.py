@@ -3,9 +3,9 @@
 import shlex
 
 from bot.jobs.times import local, rhythm
-from bot.layout import block, line
+from bot.layout import line
 from bot.messages import Button
-from core.context.clipping import one_line
+from core.context.clipping import fenced, one_line
 from memory.records.jobs import Job
 
 
@@ -28,12 +28,12 @@ def proposal(job: Job) -> tuple[str, list[Button]]:
     """All that the job would do, in full, since that is what gets confirmed."""
     work, parts = job.work, [line(describe(job))]
     if work.script:
-        parts.append(block(work.script, work.type))
+        parts.append(fenced(work.script, work.type))
     if (work.args and work.kind == "watch") or len(shlex.join(work.args)) > 100:
-        parts.append(f"Arguments:\n{block(shlex.join(work.args))}")
+        parts.append(f"Arguments:\n{fenced(shlex.join(work.args))}")
     if work.text and (work.kind == "watch" or len(work.text) > 200):
         parts.append(
-            f"{'New output starts this task' if work.script else 'In full'}:\n{block(work.text)}"
+            f"{'New output starts this task' if work.script else 'In full'}:\n{fenced(work.text)}"
         )
     if work.kind == "task" or (work.script and work.text):
         parts.append("Each such run uses the model, and counts towards your caps.")

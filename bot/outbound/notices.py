@@ -10,10 +10,11 @@ from core.learning.saving import Learned
 from core.money import dollars
 from core.prompts import note
 from core.task import Task
+from core.turns.moves import latest_reply
 from core.turns.steps import steps
 from memory.knowledge.procedure import Listing
 from memory.records.calls import Totals
-from memory.records.events import Ended
+from memory.records.events import Asked, Ended
 from memory.records.questions import Question
 
 _REPLAY_FAILED = "The replay failed, perhaps with some of its work done. Ask me to repair it."
@@ -67,7 +68,16 @@ def last_line(task: Task) -> str:
     return " · ".join([*parts, *(f"SOP {name}" for name in used)])
 
 
-def replay_output(ended: Ended) -> str:
+def outcome(task: Task) -> str:
+    """Its answer or question as Markdown, which a script's output is not."""
+    last, (reply, _) = task.events[-1], latest_reply(task.events)
+    assert isinstance(last, Ended | Asked)
+    if reply and not reply.model and isinstance(last, Ended) and last.ending != "stopped":
+        return _replay_output(last)
+    return last.text
+
+
+def _replay_output(ended: Ended) -> str:
     """A script's output as it was printed, and its files as links, so that they are sent too."""
     if ended.ending != "done":
         return f"{_REPLAY_FAILED}\n\n{fenced(ended.text)}"

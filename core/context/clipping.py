@@ -32,4 +32,4 @@ def one_line(text: str, characters: int = 100) -> str:
 def fenced(text: str, language: str = "") -> str:
     """A Markdown code block that nothing in the text can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text}\n{fence}"
+    return "\n".join([fence + language, text.strip("\n"), fence])

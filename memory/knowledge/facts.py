@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
 
+from memory.codec import storable
 from memory.database import Database
 from memory.knowledge.changes import KnowledgeError, Saved, now
 from memory.recall.history import History
 from memory.recall.sql import READABLE, reader, scrub
-from memory.recall.words import any_of, phrases, storable, terms
+from memory.recall.words import any_of, phrases, terms
 from memory.scope import SHARED, Scope
 
 OWN_ROOM = (12, 600)

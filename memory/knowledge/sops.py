@@ -3,11 +3,12 @@
 import json
 from dataclasses import asdict, replace
 
+from memory.codec import storable
 from memory.knowledge.catalogue import Catalogue
 from memory.knowledge.changes import KnowledgeError, Saved, now
 from memory.knowledge.procedure import Author, Evidence, Listing, Procedure, Sop, slug
 from memory.recall.sql import scrub
-from memory.recall.words import storable, terms
+from memory.recall.words import terms
 from memory.scope import SHARED, Scope
 
 

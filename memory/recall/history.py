@@ -8,10 +8,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from memory.codec import storable
 from memory.database import Database
 from memory.recall.ranking import best_turns
 from memory.recall.sql import READABLE, reader, scrub
-from memory.recall.words import excerpt, keywords, phrases, storable, terms
+from memory.recall.words import excerpt, keywords, phrases, terms
 from memory.scope import Scope
 
 

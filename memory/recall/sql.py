@@ -3,8 +3,8 @@
 import sqlite3
 from contextlib import suppress
 
+from memory.codec import storable
 from memory.database import Database
-from memory.recall.words import storable
 from memory.scope import Scope
 
 READABLE = "IN (:own, :shared)"

@@ -9,6 +9,8 @@ from typing import Literal
 
 import Stemmer  # type: ignore[import-not-found]
 
+from memory.codec import storable
+
 LONGEST_QUERY = 20_000
 """Characters of a query that are read."""
 
@@ -26,11 +28,6 @@ _stemmer = Stemmer.Stemmer("english", 0)
 # Irregular and British forms, each followed by its plain form. A stemmer cannot join these.
 _pairs = _stemmer.stemWords(re.findall(r"\w+", (_HERE / "word_forms.txt").read_text("utf-8")))
 _FORMS = dict(zip(_pairs[::2], _pairs[1::2], strict=True))
-
-
-def storable(text: str) -> str:
-    """The text without lone surrogates, which SQLite refuses."""
-    return text.encode(errors="replace").decode()
 
 
 def fold(text: str) -> str:

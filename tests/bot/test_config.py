@@ -5,9 +5,9 @@ import os
 import pytest
 from click.testing import CliRunner
 
-from bot import logs
 from bot.cli import main
 from bot.config import Settings, load_settings, variable
+from bot.operation import logs
 from core.masking import Masker
 
 KEY, TOKEN = "sk-a-made-up-key", "42:a-made-up-token"

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot import housekeeping
-from bot.housekeeping import DAY, keep_house, tidy
+from bot.operation import housekeeping
+from bot.operation.housekeeping import DAY, keep_house, tidy
 from bot.workspaces import Workspaces
 from memory.records.events import Asked, Ended
 from memory.records.jobs import Timing, Work

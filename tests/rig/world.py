@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bot import startup
 from bot.config import Settings, variable
+from bot.operation.serving import attend
 from bot.service import Service
 from tests.emulators.anthropic import AnthropicEmulator
 from tests.emulators.slack import SlackEmulator
@@ -84,7 +85,7 @@ class World:
         self.settings |= settings
         given = Settings.model_validate(self.settings)
         self.service = Service(given, startup.build_agent(given), startup.platform_adapters(given))
-        self._serving = asyncio.create_task(startup.attend(self.service))
+        self._serving = asyncio.create_task(attend(self.service))
         await self.connected()
         return self
 

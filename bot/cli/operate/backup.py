@@ -12,7 +12,7 @@ import click
 from bot.cli.operate.archive import AGENTS, UNREADABLE, Packer, unpack
 from bot.commands.command import CommandError
 from bot.config import given_variables
-from bot.startup import exclusively
+from bot.operation.locks import exclusively
 from core.sandbox.place import foreign_owner
 
 _STAYING = (

@@ -22,7 +22,9 @@ from bot.config import (
     problem,
     variable,
 )
-from bot.startup import attend, build_service, exclusively, platform_adapters, sole_user_of_tokens
+from bot.operation.locks import exclusively, sole_user_of_tokens
+from bot.operation.serving import attend
+from bot.startup import build_service, platform_adapters
 
 PAIRING_SECONDS = 600
 _SLACK = """Open this link, which fills in the manifest above, and create the app:

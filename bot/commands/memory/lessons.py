@@ -2,11 +2,12 @@
 
 from dataclasses import asdict
 
-from bot.commands.command import Caller, CommandError, Reply
+from bot.commands.command import Caller, CommandError, Reply, Shown
 from bot.commands.memory.recalling import row
+from bot.commands.paging import number
 from bot.commands.sops import showing
 from bot.commands.sops.forms import require_teacher
-from bot.layout import Shown, line, number, paragraphs
+from bot.layout import line, paragraphs
 from memory import forgetting
 from memory.knowledge.lessons import Lesson
 

@@ -3,22 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from bot.commands.command import Caller
+from bot.cli.shell import as_json
+from bot.commands.command import SHELL, Caller, Shown
+from bot.commands.paging import number, paged
 from bot.commands.sops import showing
 from bot.commands.sops.finding import matching
 from bot.commands.sops.forms import NotFoundError
-from bot.layout import (
-    SHELL,
-    Shown,
-    as_json,
-    block,
-    count,
-    line,
-    number,
-    paged,
-    paragraphs,
-)
+from bot.layout import count, line, paragraphs
 from bot.messages import Button, File
+from core.context.clipping import fenced
 from memory.knowledge.facts import Fact
 from memory.knowledge.procedure import Listing
 from memory.recall.history import Hit
@@ -61,7 +54,7 @@ def show(caller: Caller, fact_id: str) -> Shown:
         f"**#{fact.id}** ({_marks(fact)}): {line(fact.text)}",
         f"Taught by {line(fact.teacher)}, {fact.date:%Y-%m-%d}. "
         f"Source: {', '.join(filter(None, origin)) or 'not kept'}.",
-        block(fact.quote) if fact.quote else "",
+        fenced(fact.quote) if fact.quote else "",
     )
     return Shown(text, (Button("Forget", f"/memory forget #{fact.id}"),), data=asdict(fact))
 

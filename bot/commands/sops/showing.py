@@ -5,10 +5,12 @@ from dataclasses import asdict
 from difflib import unified_diff
 from hashlib import sha256
 
-from bot.commands.command import Caller, CommandError, Reply
+from bot.commands.command import SHELL, Caller, CommandError, Reply, Shown
+from bot.commands.paging import paged
 from bot.commands.sops.finding import find, matching, visible
-from bot.layout import SHELL, Shown, block, count, line, paged, paragraphs
+from bot.layout import count, line, paragraphs
 from bot.messages import Button, File
+from core.context.clipping import fenced
 from memory.codec import storable
 from memory.knowledge.procedure import Author, Listing, Procedure, Sop
 from memory.knowledge.uses import Use
@@ -159,9 +161,9 @@ def _costs(uses: Sequence[Use]) -> Iterator[str]:
 
 def _fitted(caller: Caller, text: str, language: str, name: str, attached: list[File]) -> str:
     if caller.prefix == SHELL or len(text) <= _MOST_IN_CHAT:
-        return block(text, language)
+        return fenced(text, language)
     attached.append(File(name, storable(text).encode()))
-    return f"{block(text[:_MOST_IN_CHAT], language)}\nThe whole of it is in `{name}`."
+    return f"{fenced(text[:_MOST_IN_CHAT], language)}\nThe whole of it is in `{name}`."
 
 
 def _diff(old: Sop, new: Sop) -> str:

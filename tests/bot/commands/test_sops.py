@@ -9,11 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from bot.cli.shell import bare
 from bot.commands.command import Caller, CommandError, Replay
 from bot.commands.sops import sops
 from bot.commands.sops.running import arguments
-from bot.layout import bare, block, line
+from bot.layout import line
 from bot.messages import Person
+from core.context.clipping import fenced
 from core.workspace import Workspace
 from memory.knowledge.procedure import Author, Evidence, Procedure, Script
 from memory.knowledge.uses import Spent
@@ -227,5 +229,5 @@ def test_stored_text_stays_text(pieces):
     _, inline, _ = tokens = parser.parse(line(text))
     assert tokens[0].type == "paragraph_open"
     assert [(part.type, part.content) for part in inline.children] == [("text", flat)]
-    assert [token.content for token in parser.parse(block(text))] == [text.strip("\n") + "\n"]
-    assert (bare(line(text)), bare(block(text))) == (flat, text.strip("\n"))
+    assert [token.content for token in parser.parse(fenced(text))] == [text.strip("\n") + "\n"]
+    assert (bare(line(text)), bare(fenced(text))) == (flat, text.strip("\n"))

@@ -11,7 +11,7 @@ from contextlib import closing
 
 import pytest
 
-from bot.startup import exclusively
+from bot.operation.locks import exclusively
 from memory.installation import Installation
 from tests.emulators.anthropic import call, say
 from tests.rig.world import last_result

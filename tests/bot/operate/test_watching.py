@@ -11,10 +11,10 @@ import aiohttp
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from bot import monitor
 from bot.commands.audit import audit
-from bot.commands.command import Caller, CommandError
+from bot.commands.command import ChatCaller, CommandError
 from bot.messages import Person
+from bot.operation import monitor
 from memory import census
 from memory.scope import Scope
 from tests.emulators.anthropic import call, say
@@ -73,7 +73,8 @@ async def test_a_port_in_use_is_only_a_warning(on_telegram, port, caplog):
 
 
 def test_importing_the_monitor_loads_no_web_library():
-    code = "import sys, bot.monitor; print({'aiohttp', 'prometheus_client'} & set(sys.modules))"
+    code = "import sys, bot.operation.monitor\n"
+    code += "print({'aiohttp', 'prometheus_client'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
@@ -129,7 +130,8 @@ async def test_owners_can_list_who_did_and_approved_what(on_telegram, worktop):
 
     def in_chat(person, words, owner=True):
         here = world.service.workspaces.named("telegram--100")
-        return audit(world.service, Caller(here, Scope(), Person(person), owner, print), words).text
+        who = (here, Scope(), Person(person), owner, print)
+        return audit(ChatCaller(*who, service=world.service, incoming=None), words).text
 
     assert line in in_chat("telegram:1001", "") and "1002" not in in_chat("telegram:1001", "")
     assert "1001" not in in_chat("telegram:1001", "all 1002") != in_chat("telegram:1001", "1002")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from bot import lanes, outages, startup, workers
+from bot import lanes, startup
 from bot.adapters import TryLaterError
 from bot.adapters.slack import connection
 from bot.adapters.telegram import polling
@@ -19,8 +19,10 @@ from bot.cli.desk import Desk
 from bot.config import Settings
 from bot.inbound import reception
 from bot.inbound.routing import MOST_WAITING
+from bot.operation import serving
 from bot.outbound import delivery
 from bot.service import Service
+from bot.work import outages, workers
 from memory.database import Database
 from memory.records.events import Asked
 from memory.scope import Scope
@@ -44,7 +46,7 @@ def short_pauses(monkeypatch):
     monkeypatch.setattr(polling, "LONGEST_PAUSE", 0.05)
     monkeypatch.setitem(delivery._LONGEST_PAUSE, TryLaterError, 0.05)
     monkeypatch.setattr(outages, "PAUSE", 0.02)
-    monkeypatch.setattr(startup, "LISTEN_AGAIN_SECONDS", 0.05)
+    monkeypatch.setattr(serving, "LISTEN_AGAIN_SECONDS", 0.05)
 
 
 def echo(request):
@@ -325,7 +327,7 @@ async def test_a_locked_file_holds_up_only_its_own_workspace(on_telegram):
         await user.say("job-2")
         await owner.asks("job-3", "Did job-3.")
         await owner.sees("database is locked")
-        assert on_telegram.store(USERS).db._wait <= startup.LOCK_SECONDS
+        assert on_telegram.store(USERS).db._wait <= serving.LOCK_SECONDS
         assert not count(user, "Did job-1.")
 
     await user.sees("Did job-2.")

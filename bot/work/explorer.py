@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from bot.commands.explore import digest, lesson_of, spender
 from bot.lanes import Lanes
 from bot.layout import line
-from bot.messages import Address, Person
+from bot.messages import Address, Person, address_of
 from core.agent import Agent
 from core.browser.browser import Browser
 from core.exploration.errors import errors_met, known_errors
@@ -165,7 +165,7 @@ class Explorer:
                     book.turn(replace(switch, setbacks=0))
                 whole = [other for other in book.of(scope) if other.plan == each.plan]
                 if all(other.state != "planned" for other in whole):
-                    reply, address = digest(store, scope, whole), decode(Address, row.address)
+                    reply, address = digest(store, scope, whole), address_of(row)
                     self._service.delivery.post(
                         workspace, address, reply.text, buttons=reply.buttons
                     )

@@ -5,13 +5,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from bot.lanes import Lanes
-from bot.messages import Address
+from bot.messages import Address, address_of
 from bot.outbound import notices
 from core.learning.learn import learn
 from core.learning.saving import Learned
 from core.task import Task
 from core.workspace import Workspace
-from memory.codec import decode
 
 if TYPE_CHECKING:
     from bot.service import Service
@@ -33,7 +32,7 @@ class Learners:
         delivery = self._service.delivery
         for row in workspace.store.tasks.to_learn_from():
             if row.session == session:
-                address = decode(Address, row.address)
+                address = address_of(row)
                 key = (workspace.name, address.conversation)
                 await delivery.lanes.wait(key, timeout=_WAIT_FOR_DELIVERY)
                 task = Task(self._service.agent, workspace, workspace.store.tasks.get(row.id))

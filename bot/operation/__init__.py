@@ -1,0 +1,1 @@
+"""The process around the service: its life, locks, log, health and housekeeping."""

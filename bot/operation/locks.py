@@ -1,0 +1,44 @@
+"""What only one process may hold: a home, a session, a token."""
+
+import errno
+import fcntl
+import hashlib
+import socket
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from bot.config import Settings, SettingsError, variable
+
+
+@contextmanager
+def sole_user_of_tokens(settings: Settings) -> Iterator[None]:
+    """Two bots on one token would each get half of the messages, whatever their homes."""
+    fields = ["telegram_bot_token", "slack_bot_token", "slack_app_token"]
+    fields += ["slack_client_id"] * settings.many_teams
+    with ExitStack() as held:
+        for field in filter(lambda field: getattr(settings, field), fields):
+            url = settings.slack_api_url if "slack" in field else settings.telegram_api_url
+            name = hashlib.sha256(f"{field} {url} {getattr(settings, field)}".encode()).hexdigest()
+            try:
+                # An abstract socket has no file, and goes with its process. Only Linux has them.
+                held.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0worktop-{name}")
+            except OSError as error:
+                if error.errno == errno.EADDRINUSE:
+                    raise SettingsError(
+                        f"Another Worktop on this machine is running with this {variable(field)}. "
+                        "Stop it, or give this one a bot of its own."
+                    ) from None
+        yield
+
+
+@contextmanager
+def exclusively(lock: Path, refusal: str) -> Iterator[None]:
+    for folder in (lock.parent.parent, lock.parent):  # The first is Worktop's home.
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with lock.open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise SettingsError(refusal) from None
+        yield

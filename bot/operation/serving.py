@@ -1,0 +1,116 @@
+"""The life of a service: listen, take up unfinished work, and shut down on a signal."""
+
+import asyncio
+import logging
+import signal
+import time
+from contextlib import nullcontext
+from functools import partial
+
+from bot.adapters import PlatformError
+from bot.config import Settings, SettingsError
+from bot.operation.housekeeping import keep_house
+from bot.operation.monitor import monitoring
+from bot.service import Service
+from bot.startup import build_service, platform_adapters
+from bot.workspaces import LOBBY
+from core.agent import Agent
+from memory.database import lock_wait
+
+log = logging.getLogger(__name__)
+
+DRAIN_SECONDS = 8
+LOCK_SECONDS = 0.25
+LISTEN_AGAIN_SECONDS = 60
+
+
+async def prepare(service: Service) -> None:
+    """What can wait until the bot is listening."""
+    agent = service.agent
+    agent.browser.reap()
+    await agent.model.warm_up()
+    if agent.sandbox_mode == "bwrap" and (problem := await agent.sandbox.check()):
+        service.trouble("", problem)
+    if agent.sandbox_mode == "none":
+        log.warning(
+            "WORKTOP_SANDBOX is none: the model's code runs with all of this user's rights."
+        )
+
+
+async def serve(settings: Settings) -> int:
+    """Serve every configured platform until a signal comes or none works. Return the exit code."""
+    service = build_service(settings, platform_adapters(settings), settings.log_format)
+    if settings.many_teams and (problem := await _sandbox_problem(service.agent)):
+        await service.close()
+        raise SettingsError(f"Worktop serves many teams only with a working sandbox. {problem}")
+    stopping = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    if code := service.access.pairing_code():
+        print(f"Worktop has no owner yet. To become one, send the bot: /pair {code}", flush=True)
+        if "slack" in service.adapters:
+            print(f"In Slack, send it as a direct message that reads: !pair {code}", flush=True)
+
+    attending = asyncio.create_task(attend(service))
+    attending.add_done_callback(lambda _: stopping.set())
+    log.info("Worktop serves %s from %s", " and ".join(service.adapters), settings.home)
+    async with monitoring(service, *settings.monitor) if settings.monitor else nullcontext():
+        await stopping.wait()
+    deaf = attending.done()
+    attending.cancel()
+    await asyncio.wait([attending])
+    await service.close(DRAIN_SECONDS)
+    if deaf:
+        attending.result()
+    return int(deaf)
+
+
+async def _sandbox_problem(agent: Agent) -> str | None:
+    if agent.sandbox_mode != "bwrap":
+        return "Set WORKTOP_SANDBOX to bwrap, or remove SLACK_CLIENT_ID to serve one team."
+    return await agent.sandbox.check()
+
+
+async def attend(service: Service) -> None:
+    """Listen, and take up unfinished work, for as long as any platform works."""
+    lock_wait.set(LOCK_SECONDS)
+    failed: dict[str, float] = {}
+    listeners = [asyncio.create_task(_listen(service, name, failed)) for name in service.adapters]
+    chores = [asyncio.create_task(do(service)) for do in (_resume_all, _prepare_soon, keep_house)]
+    try:
+        if listeners:
+            await next(asyncio.as_completed(listeners))
+    finally:
+        for task in (*chores, *listeners):
+            task.cancel()
+        await asyncio.wait([*chores, *listeners])
+
+
+async def _listen(service: Service, platform: str, failed: dict[str, float]) -> None:
+    """Returns once no platform works. Until then, one that was shut out is tried again."""
+    while True:
+        try:
+            await service.adapters[platform].listen(service)
+        except PlatformError as error:
+            service.trouble(platform, str(error))
+        failed[platform] = time.monotonic()
+        if all(failed.get(each, 0) > service.last_heard.get(each, 0) for each in service.adapters):
+            return
+        await asyncio.sleep(LISTEN_AGAIN_SECONDS)
+
+
+async def _prepare_soon(service: Service) -> None:
+    await asyncio.sleep(0.05)  # Importing the SDK would slow the first poll.
+    await prepare(service)
+
+
+async def _resume_all(service: Service) -> None:
+    workspaces = service.workspaces
+    for name in (name for kind in (LOBBY, *service.adapters) for name in workspaces.names(kind)):
+        service.dispatcher.lanes.wake(name, partial(_resume, service, name))
+        await asyncio.sleep(0)
+
+
+async def _resume(service: Service, name: str) -> None:
+    """It runs in a lane, so that a file that cannot be read now is tried again."""
+    service.resume(service.workspaces.named(name))

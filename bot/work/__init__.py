@@ -1,0 +1,1 @@
+"""What runs tasks: the workers, and the learning and exploring that go on beside them."""

@@ -1,0 +1,142 @@
+"""A task from when a worker takes it up until it ends, waits for a person, or is broken off."""
+
+import asyncio
+import logging
+import time
+from typing import TYPE_CHECKING
+
+from bot.commands.command import Replay
+from bot.inbound.letters import unseal
+from bot.inbound.unpacking import unpack
+from bot.lanes import STORAGE_ERRORS
+from bot.layout import line
+from bot.messages import File, Message, address_of
+from bot.outbound import notices
+from bot.outbound.enclosures import enclose
+from bot.outbound.progress import Progress
+from bot.work import settling
+from bot.work.outages import Patience
+from bot.workspaces import TERMINAL
+from core import loop
+from core.task import Task, TaskEndedError
+from core.turns import acting
+from core.turns.assigning import dictate
+from core.turns.hearing import compose, hear
+from core.workspace import Workspace
+from memory.codec import decode
+from memory.records.events import Event, Finished, Started
+from memory.records.tasks import TaskRow
+
+if TYPE_CHECKING:
+    from bot.service import Service
+
+log = logging.getLogger(__name__)
+
+
+class Shift(Task):
+    def __init__(self, service: "Service", workspace: Workspace, row: TaskRow) -> None:
+        super().__init__(service.agent, workspace, row)
+        self._service, self._address = service, address_of(row)
+        self._key, self._began = (workspace.name, row.id), time.monotonic()
+        self._begin()
+        self._progress = Progress(service, workspace, row, self._address)
+        self.report = self._progress.report
+        if self._address.platform != TERMINAL:
+            self.outlasts = Patience(service, self, self._address).outlasts
+        self.work = asyncio.create_task(self._work())
+
+    @property
+    def seconds(self) -> float:
+        """Spent working, in this shift and the earlier ones."""
+        return self.row.seconds + time.monotonic() - self._began
+
+    def record(self, *events: Event) -> None:
+        """A shutdown starts no step, and a step's result outlasts a moment without storage."""
+        if self._service.workers.draining and isinstance(events[0], Started):
+            raise asyncio.CancelledError
+        try:
+            super().record(*events)
+        except STORAGE_ERRORS:
+            if isinstance(events[0], Finished):
+                self._service.workers.unsaved[self._key] = events[0]
+            raise
+
+    async def see_through(self) -> None:
+        """A stop cancels only `work`, so that the session's worker goes on to its next task."""
+        shifts = self._service.workers.shifts
+        shifts[self._key] = self
+        try:
+            await asyncio.wait([self.work])
+        finally:
+            self.work.cancel()
+            await asyncio.wait([self.work])
+            await self._progress.close()
+            del shifts[self._key]
+            if self.work.cancelled():
+                self._set_aside()
+        parked = self.store.tasks.get(self.id).status == "parked"
+        await self._progress.signal("waiting" if parked else "idle")
+        if not self.work.cancelled():
+            self.work.result()
+
+    def _begin(self) -> None:
+        row, unsaved = self.row, self._service.workers.unsaved
+        with self.store.db.transaction():
+            self.store.tasks.update(row.id, status="running", started=row.started or time.time())
+            if self._key in unsaved and isinstance(self.events[-1], Started):
+                self.record(unsaved[self._key])
+            elif row.status == "running":
+                acting.note_crash(self)
+        unsaved.pop(self._key, None)
+
+    async def _work(self) -> None:
+        task: Task = self
+        try:
+            outcome = await loop.run(self, self._listen)
+        except STORAGE_ERRORS:
+            raise
+        except TaskEndedError:
+            raise asyncio.CancelledError from None
+        except Exception:
+            log.exception("Task %d of %s broke down", self.id, self.workspace.name)
+            task = Task(self.agent, self.workspace, self.row)
+            outcome = acting.abandon(task, "This task went wrong on my side. The log says why.")
+        text, files = outcome.text, list[File]()
+        if self._address.platform != TERMINAL:
+            shown = notices.outcome(task)
+            text, files = await asyncio.to_thread(enclose, self.place, shown, self.mask)
+        await self._progress.close()
+        with self.store.db.transaction():
+            self.store.tasks.update(self.id, seconds=self.seconds, progress=self._progress.message)
+            settling.settle(self._service, task, outcome, text, files)
+
+    async def _listen(self) -> bool:
+        service, store = self._service, self.store
+        if not (letters := store.inbox.waiting_for(self.id)):
+            return False
+        # One at a time, since any of them may end the task or order a replay.
+        letter, message = letters[0], unseal(letters[0])
+        assert letter.role and isinstance(message, Message)
+        owner = service.access.standing(message.sender, self.workspace.name) == "owner"
+        adapter, voice_model = service.adapter(message.address), service.settings.voice_model
+        words, problems = await unpack(self, adapter, message, letter.role, owner, voice_model)
+        said = await compose(self, words)
+        with store.db.transaction():
+            hear(self, words, said)
+            if self.row.replay and letter.role == "request":
+                replay = decode(Replay, self.row.replay)
+                dictate(self, replay.name, replay.args)
+            store.inbox.finish(letter.id)
+            if problems:
+                text = "\n\n".join(map(line, dict.fromkeys(problems)))
+                service.delivery.post(self.workspace, message.address, text)
+        return True
+
+    def _set_aside(self) -> None:
+        """After a stop, or a shutdown, which the next start must not take for a crash."""
+        tasks = self.store.tasks
+        tasks.update(self.id, seconds=self.seconds)
+        if tasks.get(self.id).status == "running":
+            tasks.update(self.id, status="queued")
+        else:
+            settling.sign_off(self._service, self)

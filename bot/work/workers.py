@@ -1,0 +1,70 @@
+"""Each session's worker: it runs the session's tasks one at a time, as places come free."""
+
+import asyncio
+from functools import partial
+from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
+
+from bot.lanes import Lanes
+from bot.work import settling
+from bot.work.shift import Shift
+from core.fairness import Pool
+from core.task import Task
+from core.workspace import Workspace
+from memory.records.events import Ended, Finished
+from memory.records.tasks import TaskRow
+
+if TYPE_CHECKING:
+    from bot.service import Service
+
+MOST_RUNNING = 10
+"""Of one person's tasks in one workspace."""
+MOST_RUNNING_IN_ALL = 100
+"""Fewer than the databases that stay open, or each step would have to open its own again."""
+
+
+class Workers:
+    def __init__(self, service: "Service") -> None:
+        self._service = service
+        self.lanes = Lanes(service.lane_failed)
+        self.shifts: dict[tuple[str, int], Shift] = {}
+        self.draining = False
+        """What is under way may finish and be answered, but no step or task starts."""
+        self.unsaved: dict[tuple[str, int], Finished] = {}
+        """The results of steps that could not be stored, for their tasks' next shifts."""
+        self._pool = Pool(MOST_RUNNING_IN_ALL)
+        self._places = WeakValueDictionary[tuple[str, ...], asyncio.Semaphore]()
+
+    def places(self, workspace: Workspace, person: str, origin: str = "chat") -> asyncio.Semaphore:
+        """A person's share of running tasks. Their jobs have another."""
+        key = (workspace.name, person, origin)
+        return self._places.setdefault(key, asyncio.Semaphore(MOST_RUNNING))
+
+    def wake(self, workspace: Workspace, session: int) -> None:
+        self.lanes.wake((workspace.name, session), partial(self._drain, workspace, session))
+        row, inbox = workspace.store.tasks.next_in(session), workspace.store.inbox
+        shift = row and self.shifts.get((workspace.name, row.id))
+        # The step under way may take long, so show that steering has arrived.
+        if shift and any(letter.role == "steering" for letter in inbox.waiting_for(shift.id)):
+            shift.report("Got your message. I read it at the next step.")
+
+    def stop(self, workspace: Workspace, row: TaskRow) -> Task:
+        """End a task at once, wherever it stands. It records nothing after this returns."""
+        shift = self.shifts.get((workspace.name, row.id))
+        task = shift or Task(self._service.agent, workspace, row)
+        if task.events and isinstance(task.events[-1], Ended):
+            return task  # Its answer is already on the way.
+        settling.stop(self._service, task)
+        if shift:
+            shift.work.cancel()
+        else:
+            settling.sign_off(self._service, task)
+        return task
+
+    async def _drain(self, workspace: Workspace, session: int) -> None:
+        tasks = workspace.store.tasks
+        while not self.draining and (row := tasks.next_in(session)):
+            own_share = self.places(workspace, row.requester, row.origin)
+            async with own_share, self._pool.place((workspace.name, row.requester)):
+                if not self.draining and row == tasks.next_in(session):
+                    await Shift(self._service, workspace, row).see_through()
