@@ -1,8 +1,8 @@
-"""Calls to Slack's Web API, as the bot of a team, and what their failures mean."""
+"""Calls to Slack's Web API, as the bot of a team."""
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Mapping
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,8 +14,15 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from yarl import URL
 
-from bot.adapters import PlatformError, TryLaterError, UnreachableError
-from bot.adapters.slack.content import Json, record, records, string
+from bot.adapters import TryLaterError, UnreachableError
+from bot.adapters.slack.failures import (
+    NO_SOCKET,
+    NotInstalledError,
+    RefusedError,
+    ShutOutError,
+    failure,
+)
+from bot.adapters.slack.wire import Json, record, records, string
 from bot.messages import Address
 from memory.teams import Teams
 
@@ -25,37 +32,7 @@ T = TypeVar("T")
 sdk_log = logging.getLogger("slack_sdk.worktop")
 sdk_log.setLevel(logging.ERROR)
 
-CALL_SECONDS = 20.0
-PASSING = {"ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable"}
-PASSING |= {"request_timeout", "team_added_to_org", "org_login_required"}
-BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
-BAD_TOKEN |= {"not_allowed_token_type", "team_access_not_granted"}
-NO_SOCKET = BAD_TOKEN | {"missing_scope", "forbidden_team", "no_permission", "access_denied"}
-LOST_CHAT = {"channel_not_found", "not_in_channel", "is_archived", "messages_tab_disabled"}
-LOST_CHAT |= {"restricted_action", "restricted_action_read_only_channel", "ekm_access_denied"}
-
-
-class RefusedError(PlatformError):
-    """Slack said no, for the reason in `code`."""
-
-    def __init__(self, reason: str, code: str) -> None:
-        super().__init__(reason)
-        self.code = code
-
-
-class ShutOutError(RefusedError, UnreachableError):
-    """A refusal that holds for any content."""
-
-    @property
-    def bad_token(self) -> bool:
-        return self.code in BAD_TOKEN
-
-
-class NotInstalledError(PlatformError):
-    """No token serves this workspace, so what waits for it is dropped."""
-
-    def __init__(self, workspace: str) -> None:
-        super().__init__(f"Worktop is not installed in {workspace}. It can be at /slack/install.")
+CALL_SECONDS, TRANSFER_SECONDS = 20.0, 180.0
 
 
 @dataclass(frozen=True)
@@ -201,29 +178,3 @@ async def attempt(request: Awaitable[T], seconds: float = CALL_SECONDS) -> T:
         # The last two are how the SDK reports an answer of an unexpected shape.
         reason = f"Slack did not answer properly ({type(error).__name__}). Try again shortly."
         raise TryLaterError(reason) from None
-
-
-def failure(answer: Json, headers: Mapping[str, Any]) -> PlatformError:
-    code = string(answer, "error")
-    if not code or code in PASSING:
-        wait = str(headers.get("Retry-After", ""))
-        reason = f"Slack is busy or down ({code or 'no usable answer'}). Try again shortly."
-        return TryLaterError(reason, float(wait) if wait.isdecimal() else None)
-    if code in BAD_TOKEN:
-        remedy = "Reinstall the app, and copy its Bot User OAuth Token from OAuth & Permissions."
-        return ShutOutError(f"Slack refused SLACK_BOT_TOKEN ({code}). {remedy}", code)
-    if code in LOST_CHAT:
-        remedy = "Check that it is open, and invite the bot to it."
-        return ShutOutError(f"Slack keeps the bot out of this chat ({code}). {remedy}", code)
-    if code == "missing_scope":
-        needed = string(answer, "needed")
-        kind = ShutOutError if "chat:write" in needed else RefusedError
-        return kind(lacking(needed or "required"), code)
-    return RefusedError(f"Slack refused the request ({code}).", code)
-
-
-def lacking(scope: str) -> str:
-    return (
-        f"The Slack app lacks the {scope} scope. "
-        "An owner can add it under OAuth & Permissions, and must then reinstall the app."
-    )

@@ -13,8 +13,8 @@ from slack_sdk.socket_mode.request import SocketModeRequest
 
 from bot.adapters import Intake, PlatformError, TryLaterError, UnreachableError
 from bot.adapters.slack.api import Api, sdk_log
-from bot.adapters.slack.incoming import PLATFORM
 from bot.adapters.slack.receiver import Receiver
+from bot.adapters.slack.wire import PLATFORM
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ async def stay_connected(api: Api, app_token: str, receiver: Receiver, intake: I
             # Learning who the bot is now means that no event has to wait for a call.
             if api.bot_token:
                 await api.check_token()
-            receiver.note_gaps()
+            receiver.gaps.note()
             await _serve(api, app_token, receiver, intake)
             if time.monotonic() - began > PING_SECONDS:
                 pause = FIRST_PAUSE
@@ -80,10 +80,10 @@ async def stay_open(api: Api, receiver: Receiver, intake: Intake) -> None:
             if api.bot_token:
                 await api.team()
         while True:
-            await receiver.catch_up()
+            await receiver.gaps.fill()
             await asyncio.sleep(QUIET_SECONDS)
             if receiver.quiet_for() >= QUIET_SECONDS:
-                receiver.note_gaps()
+                receiver.gaps.note()
     finally:
         beating.cancel()
 
@@ -104,7 +104,7 @@ async def _serve(api: Api, app_token: str, receiver: Receiver, intake: Intake) -
         async with asyncio.timeout(PING_SECONDS):
             await socket.connect()  # type: ignore[no-untyped-call]
         async with asyncio.TaskGroup() as group:
-            catching_up = group.create_task(receiver.catch_up())
+            catching_up = group.create_task(receiver.gaps.fill())
             await _watch(api, socket, receiver, catching_up, intake)
             catching_up.cancel()
     finally:

@@ -1,23 +1,22 @@
 """The Bolt app, which stores what Slack delivers and only then acknowledges it."""
 
-import asyncio
 import logging
 import re
 import time
-from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import replace
 
 from slack_bolt import BoltResponse
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.error import BoltUnhandledRequestError
 
-from bot.adapters import Intake, PlatformError, TryLaterError
-from bot.adapters.slack.api import Api, NotInstalledError, ShutOutError, Team, sdk_log
-from bot.adapters.slack.content import Json, record, string
-from bot.adapters.slack.directory import Directory
-from bot.adapters.slack.incoming import PLATFORM, Reader, organisation_of, seconds, workspace_of
+from bot.adapters import Intake
+from bot.adapters.slack.api import Api, Team, sdk_log
+from bot.adapters.slack.failures import NotInstalledError
+from bot.adapters.slack.inbound.directory import Directory
+from bot.adapters.slack.inbound.gaps import Gaps
+from bot.adapters.slack.inbound.reader import Reader, organisation_of, workspace_of
+from bot.adapters.slack.wire import PLATFORM, Json, record, string
 from bot.messages import Address, Incoming, Message
 
 log = logging.getLogger(__name__)
@@ -30,7 +29,7 @@ class Receiver:
         self, api: Api, directory: Directory, commands: Collection[str], intake: Intake
     ) -> None:
         self._api, self._directory, self._commands, self._intake = api, directory, commands, intake
-        self._gaps: dict[Address, float] = {}
+        self.gaps = Gaps(api, intake, self._take_missed)
         self._last_event = time.monotonic()
 
         async def authorize(enterprise_id: str | None, team_id: str | None) -> AuthorizeResult:
@@ -56,8 +55,8 @@ class Receiver:
         if isinstance(error, BoltUnhandledRequestError | NotInstalledError):
             return BoltResponse(status=200)
         log.error("A Slack event was not stored, so Slack will send it again", exc_info=error)
-        if not self._gaps:
-            self.note_gaps()  # Slack's retries may end before the fault does.
+        if not self.gaps:
+            self.gaps.note()  # Slack's retries may end before the fault does.
         return BoltResponse(status=500)
 
     async def _receive(self, body: Json, ack: AsyncAck) -> None:
@@ -110,6 +109,9 @@ class Receiver:
     def _reader(self, workspace: str, team: Team) -> Reader:
         return Reader(workspace or team.id, team.bot_user, self._commands, self._directory.channels)
 
+    def _take_missed(self, team: Team, address: Address, raw: Json) -> None:
+        self._offer(self._reader(address.workspace, team).message(address.chat, raw))
+
     def _offer(self, incoming: Incoming | None) -> bool:
         if incoming is None:
             return False
@@ -118,64 +120,3 @@ class Receiver:
             return False
         self._intake.accept(incoming)
         return True
-
-    def note_gaps(self) -> None:
-        """Call before connecting: once a new message is stored, it hides the gap before it."""
-        ends: dict[Address, float] = {}
-        try:
-            active = self._intake.active(PLATFORM)
-        except Exception:
-            log.exception("Connecting to Slack without catching up")
-            return
-        for address, last in active:
-            if address.thread:
-                ends[replace(address, via="")] = last
-            chat = replace(address, thread="", via="")
-            ends[chat] = max(last, ends.get(chat, 0))
-        self._gaps = dict(sorted((ends | self._gaps).items(), key=lambda gap: -gap[1]))
-
-    async def catch_up(self) -> None:
-        """Fetch what was said in the gaps, latest first. What fails is left for the next time."""
-        # Slack's rate limits are for each workspace, so none waits for another.
-        gaps = defaultdict(list)
-        for address, since in self._gaps.items():
-            gaps[address.workspace].append((address, since))
-        await asyncio.gather(*map(self._catch_up, gaps.values()))
-
-    async def _catch_up(self, gaps: list[tuple[Address, float]]) -> None:
-        for number, (address, since) in enumerate(gaps):
-            # Slack allows about 50 such calls a minute, and new tasks need some for their context.
-            await asyncio.sleep(2 if number >= 20 else 0)
-            try:
-                async with self._api.acting_in(address.workspace) as team:
-                    await self._fill(team, address, since)
-            except TryLaterError:
-                continue
-            except NotInstalledError:
-                pass
-            except PlatformError as error:
-                log.warning("Could not catch up on Slack's %s: %s", address.conversation, error)
-                if isinstance(error, ShutOutError) and error.bad_token:
-                    self._intake.trouble(PLATFORM, str(error))
-                    return
-            except Exception:
-                log.exception("Could not store what was missed in %s", address.conversation)
-                continue
-            del self._gaps[address]
-
-    async def _fill(self, team: Team, address: Address, since: float) -> None:
-        missed: list[Json] = []
-        cursor, pause = None, 1.0
-        while cursor != "":
-            try:
-                page, cursor = await self._api.history(address, cursor, oldest=f"{since:.6f}")
-                missed += page
-            except TryLaterError as error:
-                if pause > 8 and error.after is None:
-                    raise
-                await asyncio.sleep(pause if error.after is None else error.after)
-                pause *= 2
-        reader = self._reader(address.workspace, team)
-        for raw in sorted(missed, key=lambda raw: seconds(string(raw, "ts"))):
-            if seconds(string(raw, "ts")) > since:
-                self._offer(reader.message(address.chat, raw))

@@ -1,11 +1,13 @@
 """The app's manifest, and a live check of its tokens."""
 
 import json
-from typing import Any
+from pathlib import Path
 from urllib.parse import quote
 
 from bot.adapters import PlatformError
-from bot.adapters.slack.api import Api, lacking
+from bot.adapters.slack.api import Api
+from bot.adapters.slack.failures import lacking
+from bot.adapters.slack.wire import Json, record
 
 SCOPES = {
     "app_mentions:read": "hear mentions",
@@ -25,47 +27,15 @@ SCOPES = {
     "mpim:read": "look up group messages",
     "users:read": "learn names, time zones and who is a full member",
 }
-EVENTS = ["agent_session_stopped", "app_mention", "app_uninstalled", "channel_id_changed"]
-EVENTS += ["message.channels", "message.groups", "message.im", "message.mpim", "tokens_revoked"]
-ABOUT = "Does tasks for you, and keeps what worked."
 
 
-def manifest(*, events_at: str = "", installs_at: str = "") -> dict[str, Any]:
-    """Each is Worktop's public https:// address: for events over HTTP, and for OAuth installs."""
-    events = f"{events_at.rstrip('/')}/slack/events"
-    command_url, request_url = ({"url": events}, {"request_url": events}) if events_at else ({}, {})
-    redirect = {"redirect_urls": [f"{installs_at.rstrip('/')}/slack/oauth_redirect"]}
-    commands = [
-        ("/sops", "List or show the procedures that Worktop has learned", "[name]"),
-        ("/worktop", "Run a Worktop command", "help"),
-    ]
-    return {
-        "display_information": {"name": "Worktop", "description": ABOUT},
-        "features": {
-            "agent_view": {"agent_description": ABOUT},
-            "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
-            "bot_user": {"display_name": "Worktop", "always_online": True},
-            "slash_commands": [
-                {"command": name, "description": does, "usage_hint": hint, "should_escape": True}
-                | command_url
-                for name, does, hint in commands
-            ],
-        },
-        "oauth_config": {"scopes": {"bot": list(SCOPES)}} | (redirect if installs_at else {}),
-        "settings": {
-            "event_subscriptions": {"bot_events": list(EVENTS)} | request_url,
-            "interactivity": {"is_enabled": True} | request_url,
-            "socket_mode_enabled": not events_at,
-            "token_rotation_enabled": False,
-        }
-        | ({"org_deploy_enabled": True} if installs_at else {}),
-    }
+def manifest() -> Json:
+    return record(json.loads(Path(__file__).with_name("manifest.json").read_bytes()))
 
 
-def creation_link(*, events_at: str = "", installs_at: str = "") -> str:
+def creation_link() -> str:
     """Opens Slack's form for a new app, with the manifest filled in."""
-    app = manifest(events_at=events_at, installs_at=installs_at)
-    encoded = quote(json.dumps(app, separators=(",", ":")), safe="")
+    encoded = quote(json.dumps(manifest(), separators=(",", ":")), safe="")
     return f"https://api.slack.com/apps?new_app=1&manifest_json={encoded}"
 
 

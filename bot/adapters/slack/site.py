@@ -14,9 +14,9 @@ from slack_sdk.signature import SignatureVerifier
 
 from bot.adapters import Intake, PlatformError, UnreachableError
 from bot.adapters.slack.api import Api, attempt
-from bot.adapters.slack.incoming import PLATFORM
 from bot.adapters.slack.oauth import OAuth
 from bot.adapters.slack.receiver import Receiver
+from bot.adapters.slack.wire import PLATFORM
 
 MOST_BYTES = 10 << 20
 BADLY_SIGNED = (

@@ -1,11 +1,10 @@
 """What set-up can learn about a bot without taking its messages."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 
 from telegram.error import TelegramError
 
-from bot.adapters import TryLaterError, UnreachableError
+from bot.adapters import UnreachableError
 from bot.adapters.telegram.client import Client
 
 PRIVACY = (
@@ -19,30 +18,13 @@ WEBHOOK = (
 )
 
 
-@dataclass(frozen=True)
-class Identity:
-    id: int
-    username: str
-    privacy_mode: bool
-
-
-async def identify(client: Client) -> Identity:
-    with client.explained():
-        me = await client.raw("getMe")
-    if not isinstance(me, dict) or "id" not in me:
-        raise TryLaterError("The server did not say who the bot is. Check TELEGRAM_API_URL.")
-    return Identity(
-        me["id"], me.get("username") or "", me.get("can_read_all_group_messages") is False
-    )
-
-
 async def check(token: str, api_url: str) -> tuple[str, list[str]]:
     """The bot's @name, and warnings with their remedies. Raises PlatformError."""
     if not token:
         raise UnreachableError("TELEGRAM_BOT_TOKEN is empty. Get a token from @BotFather.")
     client = Client(token, api_url)
     try:
-        me = await identify(client)
+        me = await client.identify()
         warnings = [PRIVACY] if me.privacy_mode else []
         with suppress(TelegramError):
             webhook = await client.raw("getWebhookInfo")

@@ -7,8 +7,7 @@ from typing import Any
 
 from telegram.constants import MessageType
 
-from bot.adapters.telegram.checks import Identity
-from bot.adapters.telegram.client import Json
+from bot.adapters.telegram.client import Identity, Json
 from bot.messages import Attachment, Quote
 
 # The name and type of a file that comes without them.

@@ -1,13 +1,14 @@
 """Which updates are meant for the bot, and what they become."""
 
 import re
-from collections import OrderedDict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
+from cachetools import LRUCache
+
 from bot.adapters.telegram import content
-from bot.adapters.telegram.checks import Identity
-from bot.adapters.telegram.client import Json
+from bot.adapters.telegram.client import Identity, Json
+from bot.adapters.text import units
 from bot.messages import Address, Incoming, Message, Person, Press
 
 PLATFORM = "telegram"
@@ -44,7 +45,7 @@ class Series:
 class Reader:
     def __init__(self, commands: Collection[str]) -> None:
         self._commands = commands
-        self._series: OrderedDict[tuple[str, str, str], Series] = OrderedDict()
+        self._series: LRUCache[tuple[str, str, str], Series] = LRUCache(OPEN_SERIES)
 
     def read(self, update: Json, me: Identity) -> Sequence[Incoming | Moved]:
         if query := update.get("callback_query"):
@@ -104,7 +105,7 @@ class Reader:
         if not album and "text" not in raw:
             return [message] if message.addressed else []
         key = (message.address.conversation, message.sender.id, album)
-        series, number = self._series.pop(key, Series()), int(message.id)
+        series, number = self._series.get(key, Series()), int(message.id)
         # Every part of a paste but its last is long.
         follows = series.last_is_long if number > series.last_id else _is_long(raw)
         recent = abs(message.sent_at - series.last_at) <= PASTE_GAP_SECONDS
@@ -115,8 +116,6 @@ class Reader:
             series.last_id, series.last_at = number, message.sent_at
             series.last_is_long = _is_long(raw)
         self._series[key] = series
-        if len(self._series) > OPEN_SERIES:
-            self._series.popitem(last=False)
         series.addressed |= message.addressed
         if not series.addressed:
             series.held = [*series.held, message][-HELD_PARTS:]
@@ -167,7 +166,7 @@ def _sender(raw: Json) -> Person:
 
 
 def _is_long(raw: Json) -> bool:
-    return len((raw.get("text") or "").encode("utf-16-le")) // 2 >= LONG_PART
+    return units(raw.get("text") or "") >= LONG_PART
 
 
 def _linger(raw: Json) -> float:

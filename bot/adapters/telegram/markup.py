@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING
 
-from bot.adapters.telegram.client import whole_characters
 from bot.adapters.telegram.parts import CODE, Mark, Part, Style, cut, unpinged
+from memory.codec import storable
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -24,7 +24,7 @@ NESTING = 60
 
 
 def render(markdown: str) -> list[Part]:
-    source = whole_characters(markdown).removeprefix("\ufeff")
+    source = storable(markdown).removeprefix("\ufeff")
     source = CONTROLS.sub(" ", re.sub("\r\n?", "\n", source))
     tokens = _parser().parse(source)
     page = Page(source.split("\n"))

@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 from telegram import MessageEntity
 
+from bot.adapters.text import best_break, units
+
 MAX_UNITS, MAX_ENTITIES = 4096, 100
 # A URL is matched only to pass over it: an @name inside one is no mention.
 MENTION = re.compile(r"https?://[\w.-]+\.\w+/[\w./@%~+=&?#-]*|(?<!\w)(@\w+)", re.ASCII)
-BREAKS = ("\n\n", "\n", ". ", "。", " ")
 BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0\ufffc"
-FLAG_HALVES = "".join(map(chr, range(0x1F1E6, 0x1F200)))
-CLINGING = re.compile("[\u200c\u200d\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]")
 
 
 class Mark(NamedTuple):
@@ -38,10 +37,6 @@ class Part:
     """What to send if the entities are refused. It spells out links, and fits a message too."""
 
 
-def units(text: str) -> int:
-    return len(text.encode("utf-16-le")) // 2
-
-
 def unpinged(text: str) -> str:
     """Break each @name with an invisible word joiner, for where it cannot be set as code."""
     return MENTION.sub(lambda found: f"@\u2060{found[0][1:]}" if found[1] else found[0], text)
@@ -54,7 +49,7 @@ def cut(text: str, styles: list[Style]) -> list[Part]:
         runs = islice(groupby(styles[start : start + MAX_UNITS]), 2 * MAX_ENTITIES + 1)
         room = sum(len(list(run)) for _, run in runs)
         while True:
-            end = start + _break(text[start : start + room + 1], room)
+            end = start + best_break(text[start : start + room + 1], room)
             part = _part(text[start:end], styles[start:end])
             excess = max(units(part.plain) / MAX_UNITS, len(part.entities) / MAX_ENTITIES)
             if excess <= 1:
@@ -69,24 +64,6 @@ def cut(text: str, styles: list[Style]) -> list[Part]:
 def _visible(char: str) -> bool:
     invisible = ("Cc", "Cf", "Mn", "Zs", "Zl", "Zp")
     return unicodedata.category(char) not in invisible and char not in BLANK_LETTERS
-
-
-def _break(text: str, room: int) -> int:
-    """The best place to end a part that has room for so many characters."""
-    if len(text) <= room:
-        return len(text)
-    for separator in BREAKS:
-        if (at := text.rfind(separator, room // 2, room)) >= 0:
-            return at + len(separator)
-    return next((at for at in range(room, room // 2, -1) if _between_characters(text, at)), room)
-
-
-def _between_characters(text: str, at: int) -> bool:
-    """False inside an accented letter, a joined emoji or a flag."""
-    if text[at] in FLAG_HALVES and (at - len(text[:at].rstrip(FLAG_HALVES))) % 2:
-        return False
-    clings = unicodedata.category(text[at]).startswith("M") or CLINGING.match(text[at])
-    return not clings and text[at - 1] != "\u200d"
 
 
 def _part(text: str, styles: list[Style]) -> Part:

@@ -11,8 +11,8 @@ from functools import partial
 from telegram.error import Conflict, NetworkError
 
 from bot.adapters import Intake, PlatformError, TryLaterError, UnreachableError
-from bot.adapters.telegram.checks import PRIVACY, Identity, identify
-from bot.adapters.telegram.client import RIVAL, Client, Json
+from bot.adapters.telegram.checks import PRIVACY
+from bot.adapters.telegram.client import RIVAL, Client, Identity, Json
 from bot.adapters.telegram.incoming import PLATFORM, Moved, Reader, group_of
 
 log = logging.getLogger(__name__)
@@ -56,7 +56,7 @@ class Poller:
                     updates = await self._poll(offset)
                     if updates and not self._me:
                         await asyncio.wait([introduction], timeout=2)
-                        self._me = self._me or await identify(self._client)
+                        self._me = self._me or await self._client.identify()
                 except UnreachableError:
                     raise
                 except PlatformError as failure:
@@ -153,7 +153,7 @@ class Poller:
         """Runs beside the first poll, so that start-up waits for none of it."""
         menu = [(name, about[:256] or name) for name, about in self._commands.items()]
         self._aside(self._client.set_my_commands(menu))
-        self._me = await identify(self._client)
+        self._me = await self._client.identify()
         if self._me.privacy_mode:
             log.info(PRIVACY)
             for address, _ in self._intake.active(PLATFORM):

@@ -2,7 +2,7 @@ import pytest
 from yarl import URL
 
 from bot.adapters import PlatformError, TryLaterError
-from bot.adapters.slack import directory, files
+from bot.adapters.slack.inbound import directory, files
 from bot.messages import Address, Attachment, Person, Quote
 from memory.scope import Scope
 from tests.emulators.slack import (

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.adapters.slack import markup
-from bot.adapters.slack.outgoing import forms
+from bot.adapters.slack.outbound import markup
+from bot.adapters.slack.outbound.posting import forms
 from bot.messages import Button
 from tests.emulators.slack import rules
 

@@ -1,35 +1,16 @@
 import json
-import re
-from pathlib import Path
 
 import pytest
 from yarl import URL
 
 from bot.adapters import PlatformError
 from bot.adapters.slack import check, creation_link, manifest
-
-MANUAL = Path(__file__).parents[4] / "docs" / "slack.md"
-
-
-def test_the_manual_and_the_link_hold_the_manifest():
-    printed = re.search(r"(?s)```json\n(.*?)```", MANUAL.read_text())[1]
-    linked = URL(creation_link()).query["manifest_json"]
-    assert json.loads(printed) == json.loads(linked) == manifest()
+from bot.adapters.slack.setup import SCOPES
 
 
-def test_the_manifest_has_a_form_for_http_and_for_many_teams():
-    site = "https://worktop.example.com"
-    app = manifest(events_at=f"{site}/", installs_at=site)
-    settings, commands = app["settings"], app["features"]["slash_commands"]
-    urls = {settings[part]["request_url"] for part in ("event_subscriptions", "interactivity")}
-    assert urls | {command["url"] for command in commands} == {f"{site}/slack/events"}
-    assert app["oauth_config"]["redirect_urls"] == [f"{site}/slack/oauth_redirect"]
-    assert settings["org_deploy_enabled"] and not settings["socket_mode_enabled"]
-    assert manifest(installs_at=site)["settings"]["socket_mode_enabled"]
-    assert (
-        json.loads(URL(creation_link(events_at=site, installs_at=site)).query["manifest_json"])
-        == app
-    )
+def test_the_link_holds_the_manifest_and_an_install_asks_for_its_scopes():
+    assert json.loads(URL(creation_link()).query["manifest_json"]) == manifest()
+    assert manifest()["oauth_config"]["scopes"]["bot"] == list(SCOPES)
 
 
 async def test_an_app_made_from_the_manifest_passes(slack):

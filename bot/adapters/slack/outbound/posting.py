@@ -9,11 +9,10 @@ from dataclasses import replace
 import aiohttp
 
 from bot.adapters import PlatformError, TryLaterError, UnreachableError
-from bot.adapters.slack.api import CALL_SECONDS, Api, RefusedError, Team, call, failure
-from bot.adapters.slack.content import Json, escape, string
-from bot.adapters.slack.files import TRANSFER_SECONDS
-from bot.adapters.slack.incoming import PRIVATE_ID
-from bot.adapters.slack.markup import Part, cut, defuse, render, size
+from bot.adapters.slack.api import CALL_SECONDS, TRANSFER_SECONDS, Api, Team, call
+from bot.adapters.slack.failures import RefusedError, failure
+from bot.adapters.slack.outbound.markup import Part, cut, defuse, render, size
+from bot.adapters.slack.wire import PRIVATE_ID, Json, escape, string
 from bot.messages import Address, Button, File
 
 QUIET: Json = {"unfurl_links": False, "unfurl_media": False, "parse": "none"}

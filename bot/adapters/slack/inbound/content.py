@@ -5,33 +5,13 @@ Every reader takes any JSON, since Slack adds shapes without notice. Mentions st
 """
 
 import re
-from typing import Any
 
+from bot.adapters.slack.wire import Json, escape, record, records, string
 from bot.messages import Attachment, Quote
-
-Json = dict[str, Any]
 
 STYLES = {"code": "`", "bold": "*", "italic": "_", "strike": "~"}
 TEXT_FIELDS = ("pretext", "title", "subtitle", "text", "value", "body", "description", "alt_text")
 CHILD_FIELDS = ("elements", "fields", "accessory", "blocks", "child_blocks", "message_blocks")
-
-
-def record(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def records(value: object) -> list[Json]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
-
-
-def string(source: object, *fields: str) -> str:
-    """The first of these fields that holds any text."""
-    values = (record(source).get(field) for field in fields)
-    return next((value for value in values if value and isinstance(value, str)), "")
-
-
-def escape(text: str) -> str:
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
 def readable(wire: str) -> str:

@@ -6,15 +6,12 @@ import uuid
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from bot.adapters.slack import content
-from bot.adapters.slack.channels import Channels
-from bot.adapters.slack.content import Json, record, records, string
+from bot.adapters.slack.inbound import content
+from bot.adapters.slack.inbound.channels import Channels
+from bot.adapters.slack.wire import PLATFORM, PRIVATE_ID, Json, record, records, seconds, string
 from bot.messages import STOP, Address, Message, Person, Press
 from memory.scope import Scope
 
-PLATFORM = "slack"
-PRIVATE_ID = "private-"
-"""Starts the id that we give to a private answer, for which Slack gives none."""
 NOTICES = re.compile(
     r"(channel|group|bot|message|app_conversation|sh_room|tabbed_canvas)_\w+|(un)?pinned_item"
     r"|file_(comment|mention)|reminder_add|huddle_thread|assistant_app_thread|tombstone"
@@ -146,10 +143,6 @@ def organisation_of(payload: Json) -> str:
     if authorised.get("is_enterprise_install") not in (True, "true"):
         return ""
     return string(authorised, "enterprise_id") or string(payload.get("enterprise"), "id")
-
-
-def seconds(ts: str) -> float:
-    return float(ts) if re.fullmatch(r"\d+(\.\d+)?", ts) else 0
 
 
 def _direct(channel: str, raw: Json | None = None) -> bool:

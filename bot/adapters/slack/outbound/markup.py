@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from bot.adapters.slack.content import escape
+from bot.adapters.slack.wire import escape
+from bot.adapters.text import BREAKS, best_break, units
 
 MOST_CHARACTERS = 11_500
 MOST_FIGURES = 22
@@ -55,21 +56,19 @@ def defuse(text: str) -> str:
 
 def size(text: str) -> int:
     """The most that Slack could count: UTF-16 units, once escaped and defused."""
-    return len(escape(text).encode("utf-16-le")) // 2 + text.count("@") + text.count("](")
+    return units(escape(text)) + text.count("@") + text.count("](")
 
 
-def cut(text: str, room: int, breaks: Sequence[str] = ("\n", ". ", " ")) -> Iterator[str]:
+def cut(text: str, room: int, breaks: Sequence[str] = BREAKS) -> Iterator[str]:
     """Pieces that each fit, and that end at the best break in their second half."""
     start = 0
     while start < len(text):
         piece = text[start : start + room]
         while (used := size(piece)) > room:
             piece = piece[: len(piece) * room // used]
-        if start + len(piece) < len(text):
-            ends = (at + len(mark) for mark in breaks if (at := piece.rfind(mark)) >= 0)
-            piece = piece[: next((end for end in ends if end > len(piece) // 2), len(piece))]
-        yield piece
-        start += len(piece)
+        end = start + best_break(text[start : start + len(piece) + 1], len(piece), breaks)
+        yield text[start:end]
+        start = end
 
 
 def _show_definitions(source: str) -> str:

@@ -6,12 +6,13 @@ import aiohttp
 from yarl import URL
 
 from bot.adapters import PlatformError, TryLaterError
-from bot.adapters.slack import content
-from bot.adapters.slack.api import Api, Team, call, failure
+from bot.adapters.slack.api import TRANSFER_SECONDS, Api, Team, call
+from bot.adapters.slack.failures import failure
+from bot.adapters.slack.inbound import content
+from bot.adapters.slack.wire import record
 from bot.messages import Attachment
 
 MOST_BYTES = 50 * 1024 * 1024
-TRANSFER_SECONDS = 180.0
 SLACK_DOMAINS = (".slack.com", ".slack-gov.com", ".slack-files.com")
 
 
@@ -26,7 +27,7 @@ async def resolve(team: Team, file: Attachment) -> Attachment:
     """In a channel shared with another organisation, an event holds only the file's id."""
     if "/" in file.handle:
         return file
-    found = content.record((await call(team.client.files_info(file=file.handle))).get("file"))
+    found = record((await call(team.client.files_info(file=file.handle))).get("file"))
     return content.attachment(found) if found else file
 
 

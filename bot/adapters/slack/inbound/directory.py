@@ -11,11 +11,10 @@ from typing import TypeVar
 from cachetools import TTLCache
 
 from bot.adapters import PlatformError, Received
-from bot.adapters.slack import content, files
 from bot.adapters.slack.api import Api, Team, call
-from bot.adapters.slack.channels import Channels
-from bot.adapters.slack.content import Json, record, string
-from bot.adapters.slack.incoming import seconds
+from bot.adapters.slack.inbound import content, files
+from bot.adapters.slack.inbound.channels import Channels
+from bot.adapters.slack.wire import Json, record, seconds, string
 from bot.messages import Incoming, Message, Person, Quote
 from memory.scope import Scope
 

@@ -1,0 +1,1 @@
+"""From what Slack sends to the bot's own terms."""

@@ -1,0 +1,86 @@
+"""Fetches what was said while no events came."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+
+from bot.adapters import Intake, PlatformError, TryLaterError
+from bot.adapters.slack.api import Api, Team
+from bot.adapters.slack.failures import NotInstalledError, ShutOutError
+from bot.adapters.slack.wire import PLATFORM, Json, seconds, string
+from bot.messages import Address
+
+log = logging.getLogger(__name__)
+
+
+class Gaps:
+    def __init__(
+        self, api: Api, intake: Intake, take: Callable[[Team, Address, Json], None]
+    ) -> None:
+        self._api, self._intake, self._take = api, intake, take
+        self._since: dict[Address, float] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._since)
+
+    def note(self) -> None:
+        """Call before connecting: once a new message is stored, it hides the gap before it."""
+        ends: dict[Address, float] = {}
+        try:
+            active = self._intake.active(PLATFORM)
+        except Exception:
+            log.exception("Connecting to Slack without catching up")
+            return
+        for address, last in active:
+            if address.thread:
+                ends[replace(address, via="")] = last
+            chat = replace(address, thread="", via="")
+            ends[chat] = max(last, ends.get(chat, 0))
+        self._since = dict(sorted((ends | self._since).items(), key=lambda gap: -gap[1]))
+
+    async def fill(self) -> None:
+        """Fetch what was said in the gaps, latest first. What fails is left for the next time."""
+        # Slack's rate limits are for each workspace, so none waits for another.
+        gaps = defaultdict(list)
+        for address, since in self._since.items():
+            gaps[address.workspace].append((address, since))
+        await asyncio.gather(*map(self._fill_workspace, gaps.values()))
+
+    async def _fill_workspace(self, gaps: list[tuple[Address, float]]) -> None:
+        for number, (address, since) in enumerate(gaps):
+            # Slack allows about 50 such calls a minute, and new tasks need some for their context.
+            await asyncio.sleep(2 if number >= 20 else 0)
+            try:
+                async with self._api.acting_in(address.workspace) as team:
+                    await self._fetch(team, address, since)
+            except TryLaterError:
+                continue
+            except NotInstalledError:
+                pass
+            except PlatformError as error:
+                log.warning("Could not catch up on Slack's %s: %s", address.conversation, error)
+                if isinstance(error, ShutOutError) and error.bad_token:
+                    self._intake.trouble(PLATFORM, str(error))
+                    return
+            except Exception:
+                log.exception("Could not store what was missed in %s", address.conversation)
+                continue
+            del self._since[address]
+
+    async def _fetch(self, team: Team, address: Address, since: float) -> None:
+        missed: list[Json] = []
+        cursor, pause = None, 1.0
+        while cursor != "":
+            try:
+                page, cursor = await self._api.history(address, cursor, oldest=f"{since:.6f}")
+                missed += page
+            except TryLaterError as error:
+                if pause > 8 and error.after is None:
+                    raise
+                await asyncio.sleep(pause if error.after is None else error.after)
+                pause *= 2
+        for raw in sorted(missed, key=lambda raw: seconds(string(raw, "ts"))):
+            if seconds(string(raw, "ts")) > since:
+                self._take(team, address, raw)

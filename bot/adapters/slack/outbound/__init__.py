@@ -1,0 +1,1 @@
+"""From the bot's answers to what Slack shows."""
