@@ -281,18 +281,21 @@ def _conflicts(settings: Settings) -> list[str]:
     return [problem(field, cause) for field, wrong, cause in checks if wrong]
 
 
+def env_text(data: bytes) -> str:
+    """A `.env` file, as any editor saves it."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "replace")
+    if b"\0" in data:
+        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", "replace")
+    return data.decode("utf-8-sig", "replace")
+
+
 def _read(path: Path) -> dict[str, str]:
-    """A `.env` file as any editor saves it. A blank value leaves the setting to the next source."""
+    """A blank value leaves the setting to the next source."""
     try:
         data = path.read_bytes() if path.is_file() else b""
     except OSError as error:
         raise SettingsError(f"{path} cannot be read: {error.strerror}.") from None
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", "replace")
-    elif b"\0" in data:
-        text = data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", "replace")
-    else:
-        text = data.decode("utf-8-sig", "replace")
-    text = text.translate(str.maketrans("“”‘’\xa0", "\"\"'' "))
+    text = env_text(data).translate(str.maketrans("“”‘’\xa0", "\"\"'' "))
     values = dotenv_values(stream=io.StringIO(text, newline=None), interpolate=False)
     return {name: value.strip() for name, value in values.items() if value and value.strip()}

@@ -1,5 +1,6 @@
-"""Stored text as text in a reply's Markdown."""
+"""Stored text in a reply, where it must stay text."""
 
+import json
 import re
 
 _MARKUP = re.compile(
@@ -17,6 +18,12 @@ def line(text: str, most: int | None = None) -> str:
         return mark[0] if harmless else f"\\{mark[0]}"
 
     return _MARKUP.sub(escape, text)
+
+
+def as_json(data: object, indent: int | None = None) -> str:
+    return json.dumps(
+        data, default=lambda date: date.isoformat(), indent=indent, ensure_ascii=indent is None
+    )
 
 
 def paragraphs(*parts: str) -> str:

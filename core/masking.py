@@ -1,16 +1,22 @@
-"""Keep credentials out of text: mask the known ones, and notice unknown ones."""
+"""Keep known secrets out of text, however they are encoded."""
 
+import gzip
 import html
 import json
 import re
 from base64 import b64encode
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from io import BytesIO
 from typing import Any
+from zipfile import ZipFile
 
 # A shorter value would match ordinary text everywhere, and so give itself away.
 MIN_SECRET_LENGTH = 4
+MOST_UNPACKED = 100_000_000
+"""The search of a packed file for secrets ends after so many bytes."""
 
 _MASK = re.compile(r"\[secret:[\w.-]+\]")
 _LINE_BREAK = r"(?:\r?\n|\\n)?"
@@ -94,6 +100,15 @@ class Masker:
                 done = end
         return "".join(pieces) + text[done:]
 
+    def finds_in(self, file: bytes) -> bool:
+        searched = 0
+        for layer in _layers(file):
+            if self(text := layer.decode(errors="replace")) != text:
+                return True
+            if (searched := searched + len(layer)) > MOST_UNPACKED:
+                break
+        return False
+
     def deep(self, value: Any) -> Any:
         """A copy of a JSON value with every string masked, keys included."""
         if isinstance(value, str):
@@ -110,73 +125,13 @@ def has_mask(text: str) -> bool:
     return _MASK.search(text) is not None
 
 
-_TOKEN = re.compile(
-    r"""-----BEGIN[ A-Z]{0,20}PRIVATE\ KEY[ A-Z]{0,6}-----
-    | (?<![\w-]) (?:
-        (?:sk-|[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|hf_|npm_
-          |pypi-|gsk_|xai-|shpat_|dop_v1_|lin_api_|ntn_|GOCSPX-|ya29\.|SG\.)
-        (?=[\w-]{0,40}?(?:[0-9][A-Za-z0-9]{7}|[A-Za-z0-9]{7}[0-9]|[a-z][A-Z]{2}|[A-Za-z]{24}))
-        [\w-]{20}
-      | (?:AKIA|ASIA)[A-Z0-9]{16}\b | AIza[\w-]{35} | eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8}
-      | (?:bot)?[0-9]{6,12}:AA[\w-]{30}
-      | hooks\.slack\.com/services/T\w+/B\w+/\w{20} )""",
-    re.VERBOSE | re.ASCII,
-)
-_KEYWORD = (
-    r"(?:pass(?:word|wd|phrase|code)|(?<![a-z])(?:pwd|pass)|secret|token"
-    r"|(?:api|access|secret|private)[ _-]?key)"
-)
-_PASSWORD_IN_URL = re.compile(r"://[^\s/:@]{0,100}:([^\s/@]{3,200})@[\w\[]")
-_QUOTED = re.compile(
-    rf"""(?i)({_KEYWORD})["']?\]?(?:\ ?:\ ?str)?\ *(?:[=:]|\ is)\ *[bf]?["'`“]
-    ([^"'`”\n]{{4,200}})["'`”]""",
-    re.VERBOSE,
-)
-_BARE = re.compile(
-    rf"""(?i)(?: ({_KEYWORD}) (?:\ (?:for|to|of)(?:\ \S{{1,60}}){{1,4}}?)?
-      (?:\ is:?\ |\ ?[=:]\ ?|(?<=--password)\ )
-    | \bbearer\ | authorization["']?:\ ?["']?(?:basic|token)\ )
-    ([^\s"'`,;]{{6,200}})""",
-    re.VERBOSE,
-)
-# "My password is swordfish." A last word that describes the password is not one.
-_SPOKEN = re.compile(
-    r"""(?imx) \bpass(?:word|code|phrase)\ is:?\ (?!
-    (?:\w+(?:ed|ing|able|less|ory|ive)|(?:in)?(?:correct|valid|secure)|wrong|weak|strong|long|short
-      |empty|blank|fine|okay|good|safe|gone|lost|different|unknown|optional|below|above|here|there
-      |broken|hidden|forgotten|stolen|private|public|ready|right|simple|unique|necessary)\b)
-    ([a-z0-9]{4,64})[.!]?$"""
-)
-_STAND_IN = re.compile(
-    r"""(?ix) ^[$%<{\[(] | \{\w*\} | \$[{(] | ^(?:\.{0,2}|~)/ | :// | \.\.\. | … | \*\*\* | xxx
-    | your | example | placeholder | redacted | (?-i:^[A-Z]+(?:_[A-Z0-9]+)+$)
-    | ^(?:pass(?:word|wd)?|secret|token|none|null|string|required)$"""
-)
-_CODE = re.compile(r"[\w.]+[(\[]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\)*$|[a-z]+\d?(?:[_-][a-z]+\d?)+$")
-
-
-def _is_random(value: str) -> bool:
-    """Whether a value is unlike a word, a number or a piece of code."""
-    value = value.rstrip(".!?):")
-    mixed = re.search(r"[A-Za-z]", value) and re.search(r"[0-9@#$%^&*!]|[a-z][A-Z]{2}", value)
-    return bool(mixed) and not _CODE.match(value)
-
-
-def _candidates(text: str) -> Iterator[str]:
-    yield from _PASSWORD_IN_URL.findall(text)
-    yield from _SPOKEN.findall(text)
-    for keyword, value in _QUOTED.findall(text):
-        # Anything but a label or a selector can be a password; `token = "comma"` is a parser's.
-        if keyword.lower().startswith(("passw", "passp", "passc", "pwd")):
-            if not re.search(r"^[#.][a-z_-]+$|\[.*]|: |^[A-Z].* |^[ ,)]| $", value):
-                yield value
-        elif len(value) >= 8 and " " not in value and _is_random(value):
-            yield value
-    for keyword, value in _BARE.findall(text):
-        if _is_random(value) and (keyword.lower().startswith("p") or len(value) >= 12):
-            yield value
-
-
-def looks_like_credential(text: str) -> bool:
-    """Whether text seems to hold a key or a password itself, not just a way to get one."""
-    return bool(_TOKEN.search(text)) or any(not _STAND_IN.search(v) for v in _candidates(text))
+def _layers(data: bytes, depth: int = 2) -> Iterator[bytes]:
+    """A file, and what it unpacks to. Office documents are zip files too."""
+    yield data
+    with suppress(Exception):  # What cannot be unpacked here was looked at as it is.
+        if depth and data.startswith(b"\x1f\x8b"):
+            yield from _layers(gzip.GzipFile(fileobj=BytesIO(data)).read(MOST_UNPACKED), depth - 1)
+        elif depth and data.startswith(b"PK"):
+            archive = ZipFile(BytesIO(data))
+            for member in archive.infolist():
+                yield from _layers(archive.open(member).read(MOST_UNPACKED), depth - 1)

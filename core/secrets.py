@@ -1,14 +1,13 @@
 """A workspace's credentials. They have a file of their own, apart from all that is remembered."""
 
 import json
-import os
 import re
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from core.masking import MIN_SECRET_LENGTH, Masker
+from core.storage import save_privately
 
 _RESERVED = re.compile(r"PATH|HOME|LD_.*|PYTHON.*|.*_PROXY", re.IGNORECASE)
 
@@ -70,9 +69,5 @@ class Vault:
         return [secret for secret in self.all() if (secret.scope, secret.name) != (scope, name)]
 
     def _write(self, secrets: list[Secret]) -> None:
-        self._path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with tempfile.NamedTemporaryFile("w", dir=self._path.parent, delete=False) as draft:
-            json.dump([vars(secret) for secret in secrets], draft, indent=2)
-            draft.flush()
-            os.fsync(draft.fileno())
-        os.replace(draft.name, self._path)
+        stored = json.dumps([vars(secret) for secret in secrets], indent=2)
+        save_privately(self._path, stored.encode())

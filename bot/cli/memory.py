@@ -7,12 +7,11 @@ from typing import BinaryIO
 import click
 
 from bot.cli import shell
-from bot.cli.shell import as_json, bare
 from bot.commands.command import CommandError
 from bot.commands.memory import FORMS, changing, recalling
 from bot.commands.memory.transcripts import import_transcript
 from bot.config import load_settings
-from bot.layout import count
+from bot.layout import as_json, count
 from bot.workspaces import Workspaces
 from memory import forgetting
 
@@ -87,7 +86,7 @@ def erase(words: tuple[str, ...], yes: bool) -> None:
     everyone = {person: name for _, people in known for person, name in people.items()}
     person = changing.one_person(" ".join(words), everyone)
     if not yes:
-        click.confirm(f"{bare(changing.erase_warning(person))} Go on?", abort=True)
+        click.confirm(f"{shell.bare(changing.erase_warning(person))} Go on?", abort=True)
     for caller, people in known:
         if person in people:
             shell.put(changing.erase_now(caller, person))

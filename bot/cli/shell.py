@@ -1,7 +1,6 @@
 """The forms of a chat command as a group on the command line."""
 
 import io
-import json
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,7 +10,8 @@ import click
 
 from bot.cli.context import local_caller
 from bot.commands.command import SHELL, Caller, CommandError, Replay, Reply, Shown
-from bot.commands.sops.forms import Forms
+from bot.commands.forms import Forms
+from bot.layout import as_json
 from bot.workspaces import TERMINAL
 from memory.scope import SHARED
 
@@ -91,12 +91,6 @@ def bare(markdown: str) -> str:
     """What these replies read as, without any character that would steer a terminal."""
     text = _OUR_MARKUP.sub(lambda mark: mark[2] or mark[3] or "", markdown)
     return re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text.replace("\r\n", "\n"))
-
-
-def as_json(data: object, indent: int | None = None) -> str:
-    return json.dumps(
-        data, default=lambda date: date.isoformat(), indent=indent, ensure_ascii=indent is None
-    )
 
 
 def warn(text: str) -> None:

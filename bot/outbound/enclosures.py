@@ -108,7 +108,7 @@ def _read(place: Place, path: PurePosixPath, so_far: int, mask: Masker) -> File:
         data = file.read(LARGEST_FILE + 1)
     if not 0 < len(data) <= LARGEST_FILE:
         raise OSError(0, f"it is over {LARGEST_FILE // 10**6} megabytes" if data else "it is empty")
-    if mask(text := data.decode(errors="replace")) != text:
+    if mask.finds_in(data):
         raise OSError(0, "it holds a secret")
     return File(path.name, data, path.suffix.lower() in _PICTURES and is_picture(data))
 

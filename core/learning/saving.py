@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from core.context.clipping import one_line
+from core.credentials import looks_like_credential
 from core.learning.gate import LONGEST_BODY, Refused, Trace, judge_fact, judge_script, judge_sop
 from core.learning.occasions import corrected_task, spent
 from core.learning.proposals import Commit, FactProposal, SopProposal
 from core.learning.quotes import plain, stands_in
-from core.masking import looks_like_credential
 from core.sandbox.needs import Needs
 from core.task import Task
 from core.turns.steps import steps

@@ -1,16 +1,21 @@
 import base64
+import gzip
 import html
+import io
 import json
 import logging
 import random
 import string
+import zipfile
 from urllib.parse import quote, quote_plus
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.masking import Masker, has_mask, looks_like_credential
+from core.credentials import looks_like_credential
+from core.masking import Masker, has_mask
 
 VALUE = "tr0ub/4dor+ &\"h'ö\\rse=<?>~"
 MASK = "[secret:CRM]"
@@ -157,3 +162,20 @@ def test_a_credential_is_noticed(kind):
 )
 def test_ordinary_text_and_careful_code_are_not_credentials(text):
     assert not looks_like_credential(text)
+
+
+def packed(value):
+    book, sheet, archive = openpyxl.Workbook(), io.BytesIO(), io.BytesIO()
+    book.active.append(["token", value])
+    book.save(sheet)
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as writer:
+        writer.writestr("empty/", "")
+        writer.writestr("report.xlsx", sheet.getvalue())
+    return [sheet.getvalue(), archive.getvalue(), gzip.compress(value.encode() * 9)]
+
+
+def test_a_secret_is_found_inside_a_workbook_or_an_archive():
+    mask = Masker({"KEY": "s3cret<&>value"})
+
+    assert [mask.finds_in(file) for file in packed("s3cret<&>value")] == [True] * 3
+    assert not any(map(mask.finds_in, [*packed("harmless"), b"PK damaged", b"\x1f\x8b damaged"]))

@@ -60,7 +60,7 @@ def setup() -> None:
         if interview.changes.get(name, value) != value and name != "WORKTOP_HOME":
             click.echo(f"{name} is also set in the environment or the home's .env. Unset it there.")
     if not code:
-        if not (settings := load_settings()).anthropic_api_key and not settings.anthropic_base_url:
+        if not load_settings().has_model:
             click.echo("Worktop cannot start until ANTHROPIC_API_KEY or ANTHROPIC_BASE_URL is set.")
         click.echo("Check the rest with `worktop doctor`, and start the bot with `worktop run`.")
     sys.exit(code)

@@ -1,8 +1,8 @@
 """`/memory`: see and change what Worktop remembers."""
 
 from bot.commands.command import Caller, Replay, Reply
+from bot.commands.forms import Form, Forms
 from bot.commands.memory import changing, lessons, recalling
-from bot.commands.sops.forms import Form, Forms
 
 FORMS = Forms(
     "memory",

@@ -3,9 +3,9 @@
 import re
 
 from bot.commands.command import Caller, CommandError, Reply, Shown
+from bot.commands.forms import refuse_credentials, require_sharer, require_teacher
 from bot.commands.memory.recalling import choices, find, overlap, row
 from bot.commands.paging import number
-from bot.commands.sops.forms import refuse_credentials, require_sharer, require_teacher
 from bot.layout import count, line
 from bot.messages import Button
 from memory import forgetting

@@ -3,10 +3,10 @@
 from dataclasses import asdict
 
 from bot.commands.command import Caller, CommandError, Reply, Shown
+from bot.commands.forms import require_teacher
 from bot.commands.memory.recalling import row
 from bot.commands.paging import number
 from bot.commands.sops import showing
-from bot.commands.sops.forms import require_teacher
 from bot.layout import line, paragraphs
 from memory import forgetting
 from memory.knowledge.lessons import Lesson

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from bot.cli.shell import as_json
 from bot.commands.command import SHELL, Caller, Shown
+from bot.commands.forms import NotFoundError
 from bot.commands.paging import number, paged
 from bot.commands.sops import showing
 from bot.commands.sops.finding import matching
-from bot.commands.sops.forms import NotFoundError
-from bot.layout import count, line, paragraphs
+from bot.layout import as_json, count, line, paragraphs
 from bot.messages import Button, File
 from core.context.clipping import fenced
 from memory.knowledge.facts import Fact

@@ -1,8 +1,8 @@
 """`/sops`: see, change and run what Worktop has learned to do."""
 
 from bot.commands.command import Caller, Replay, Reply
+from bot.commands.forms import Form, Forms
 from bot.commands.sops import changing, running, showing
-from bot.commands.sops.forms import Form, Forms
 
 FORMS = Forms(
     "sops",

@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Literal
 
 from bot.commands.command import Caller, CommandError, Reply
+from bot.commands.forms import refuse_credentials, require_sharer, require_teacher
 from bot.commands.paging import number
 from bot.commands.sops.finding import find
-from bot.commands.sops.forms import refuse_credentials, require_sharer, require_teacher
 from memory.forgetting import leave_no_trace
 from memory.knowledge.procedure import Author, Listing, Procedure, Script, Sop
 from memory.scope import SHARED, Scope

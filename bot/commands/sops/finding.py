@@ -1,8 +1,8 @@
 """Which SOPs a caller sees, and which one they mean."""
 
 from bot.commands.command import Caller
+from bot.commands.forms import NotFoundError
 from bot.commands.paging import number
-from bot.commands.sops.forms import NotFoundError
 from bot.layout import line
 from bot.workspaces import TERMINAL
 from memory.knowledge.procedure import Listing, Sop, slug
