@@ -12,6 +12,7 @@ _COMMANDS = {
     "chat": "bot.cli.chat",
     "ask": "bot.cli.ask",
     "demo": "bot.cli.demo",
+    "eval": "bot.cli.evaluate",
     "sops": "bot.cli.sops",
     "memory": "bot.cli.memory",
     "secrets": "bot.cli.secrets",

@@ -1,0 +1,175 @@
+"""`worktop eval`: test the paper's claims with your own model."""
+
+import hashlib
+import math
+import re
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import click
+
+from bot.adapters.terminal import printable
+from bot.cli.desk import run_to_end
+from bot.commands.command import CommandError
+from bot.config import Settings, load_settings
+from bot.evaluation import locomo, page, plan, results
+from bot.evaluation.runner import RESULTS, carry_out
+from bot.layout import count
+from bot.operation.locks import exclusively
+from core.model.prices import cost
+from core.money import TOKENS_PER_DOLLAR, dollars
+from memory.records.events import Usage
+
+_AT_CEILING = 3
+
+
+@click.command("eval")
+@click.option("--only", multiple=True, metavar="NAMES", help="Parts, groups, tasks or families.")
+@click.option("--list", "list_them", is_flag=True, help="Print the names that --only takes.")
+@click.option("--model", metavar="NAME", help="In place of WORKTOP_MODEL.")
+@click.option(
+    "--out",
+    default="worktop-eval",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    help="The folder for the results. The default is worktop-eval.",
+)
+@click.option("--max-cost", default=20.0, metavar="DOLLARS", help="The ceiling. The default is 20.")
+@click.option(
+    "--rounds", default=plan.ROUNDS, type=click.IntRange(1, 50), help="Of evolution; by default 9."
+)
+@click.option(
+    "--locomo",
+    "file",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="LoCoMo's locomo10.json, which adds recall.",
+)
+@click.option(
+    "--questions", default=100, type=click.IntRange(0), help="Of recall; by default 100. 0 is all."
+)
+@click.option("--seed", default=1, help="Picks the data and the sample of questions.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask before spending.")
+def eval(
+    only: tuple[str, ...],
+    list_them: bool,
+    model: str | None,
+    out: Path,
+    max_cost: float,
+    rounds: int,
+    file: Path | None,
+    questions: int,
+    seed: int,
+    yes: bool,
+) -> None:
+    """Measure a model on tasks, evolution and recall. The same command resumes a run.
+
+    Exits with 0 when every trial has run, passed or not, 1 on an error, and 3 at the ceiling.
+    """
+    if list_them:
+        click.echo(plan.listing())
+        return
+    if not 0 < max_cost < math.inf:
+        raise click.UsageError("--max-cost is a number of dollars above 0.")
+    picked = _picked(only, file)
+    try:
+        trials = [*plan.tasks(picked, seed), *plan.evolution(picked, seed, rounds)]
+        digest = ""
+        if file and "recall" in picked:
+            trials += plan.recall(locomo.read(file), seed, questions)
+            digest = hashlib.sha256(file.read_bytes()).hexdigest()
+        settings = _settings(model, out)
+        out.mkdir(parents=True, exist_ok=True)
+        with exclusively(out / ".lock", f"Another run is using {out}. Wait, or change --out."):
+            run = results.load(out / RESULTS, _setup(settings, seed), digest)
+            sys.exit(_go_on(run, trials, settings, out, max_cost, yes))
+    except (results.EvaluationError, locomo.LocomoError) as error:
+        raise CommandError(printable(str(error))) from None
+    except OSError as error:
+        remedy = "Check the disk's free space and the folder's rights, then run this again."
+        raise CommandError(f"The run in {out} cannot go on: {error}. {remedy}") from None
+
+
+def _picked(only: Sequence[str], file: Path | None) -> set[str]:
+    picked = set(re.findall(r"[^\s,]+", " ".join(only).lower().replace("_", "-")))
+    if unknown := ", ".join(sorted(picked - plan.names())):
+        raise click.UsageError(f"--only does not know {unknown}. It takes:\n\n{plan.listing()}")
+    if "recall" in picked and not file:
+        raise click.UsageError(f"Recall needs --locomo FILE. {locomo.SOURCE}")
+    return picked or {"tasks", "evolution", "recall"}
+
+
+def _settings(model: str | None, out: Path) -> Settings:
+    settings = load_settings()
+    settings.require_key()
+    if out.is_relative_to(settings.home.resolve()):
+        raise click.UsageError(f"{out} is inside Worktop's home. Name another folder with --out.")
+    return settings.model_copy(update={"model": model or settings.model})
+
+
+def _setup(settings: Settings, seed: int) -> results.Setup:
+    return results.Setup(
+        model=settings.model,
+        server=urlsplit(settings.anthropic_base_url or "").hostname or "api.anthropic.com",
+        seed=seed,
+        context_tokens=settings.context_tokens,
+        version=version("worktop"),
+    )
+
+
+def _go_on(
+    run: results.Run,
+    trials: Sequence[plan.Trial],
+    settings: Settings,
+    out: Path,
+    ceiling: float,
+    yes: bool,
+) -> int:
+    finished = {result.id for result in run.results}
+    left = [trial for trial in trials if trial.id not in finished]
+    places = iter(range(len(trials) - len(left) + 1, len(trials) + 1))
+
+    def tell(result: results.Result) -> None:
+        spend = f"{count(result.spend.calls, 'call')}, {page.price(result.spend)}"
+        line = f"[{next(places)}/{len(trials)}] {result.id}: {page.verdict(result)}, {spend}."
+        click.echo(printable(f"{line} {result.fault}").strip())
+
+    async def work() -> int:
+        return 0 if await carry_out(run, left, settings, out, ceiling, tell) else _AT_CEILING
+
+    click.echo(f"Ceiling: {_ceiling(settings.model, ceiling)}. --max-cost changes it.")
+    click.echo(f"{len(left):,} of {count(len(trials), 'trial')} to run on {settings.model}.")
+    if run.spent.calls:
+        click.echo(f"This run has spent {page.price(run.spent)} so far, which counts.")
+    code = _AT_CEILING if left else 0
+    try:
+        if left and run.spent.charge < ceiling:
+            if not yes and sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
+                click.confirm("Go on?", abort=True)
+            code = run_to_end(work())
+    finally:
+        if run.spent.calls:
+            _report(run, out)
+    if code == _AT_CEILING:
+        click.echo("The ceiling is reached. Run this with a higher --max-cost to go on.", err=True)
+    elif code:
+        click.echo("Interrupted. The same command resumes.", err=True)
+    return code
+
+
+def _ceiling(model: str, ceiling: float) -> str:
+    if cost(model, Usage()) is not None:
+        return dollars(ceiling)
+    tokens = f"{ceiling * TOKENS_PER_DOLLAR:,.0f} tokens"
+    return f"{tokens}. {model} has no known price, so {TOKENS_PER_DOLLAR:,} count as a dollar"
+
+
+def _report(run: results.Run, out: Path) -> None:
+    results.write_whole(out / "report.html", page.page(run))
+    click.echo()
+    for name, each in page.headlines(run).items():
+        cost = "" if each.spend.cost is None else f", {dollars(each.spend.cost)}"
+        spend = f"{count(each.spend.calls, 'call')}, {each.spend.tokens:,} tokens{cost}"
+        click.echo(f"{name.capitalize()}: {page.score(name, each)}; {spend}")
+    click.echo(f"Results: {out / RESULTS}\nPage: {out / 'report.html'}")

@@ -1,0 +1,1 @@
+"""`worktop eval`: tasks, evolution and recall, run on the real product and checked by code."""

@@ -1,0 +1,52 @@
+"""Every model call of a trial passes here: it is counted, and none starts past the ceiling."""
+
+from collections.abc import Callable
+from typing import Any
+
+from bot.config import Settings
+from bot.evaluation.results import Spend
+from core.context.weights import weigh_json
+from core.model.client import BACKOFF, Model, Request, Response
+from core.model.failures import Failure
+from core.model.prices import cost
+from memory.records.events import Usage
+
+_SERVERS_FAULT = ("key", "quota", "model", "unavailable")
+
+
+class Meter(Model):
+    def __init__(
+        self, settings: Settings, left: float, charge: Callable[[Spend], None], *, learns: bool
+    ) -> None:
+        """`left` is what remains of the ceiling, and `charge` hears of each call as it ends."""
+        key, url = settings.anthropic_api_key or "none", settings.anthropic_base_url
+        # A run resumes, so it need not wait out an outage as long as a chat does.
+        super().__init__(api_key=key, base_url=url, name=settings.model, backoff=BACKOFF[:4])
+        self._left, self._charge, self._learns = left, charge, learns
+        self.spend = self.learning = Spend()
+        self.out_of_money = False
+        self.trouble = ""
+        """Why the trial says nothing about the model, if the server let it down."""
+
+    async def respond(self, request: Request, **options: Any) -> Response | Failure:
+        learning = [tool.get("name") for tool in request.tools] == ["commit_memory"]
+        if learning and not self._learns:
+            return Failure("rejected", "Memory is off.")
+        if self.spend.charge >= self._left:
+            self.out_of_money = True
+            return Failure("quota", "The evaluation has reached its ceiling.")
+        response = await super().respond(request, **options)
+        if isinstance(response, Failure):
+            # No model has had a say in the first request, so every trial's would be refused.
+            if response.kind in _SERVERS_FAULT or not self.spend.calls:
+                self.trouble = response.message
+            return response
+        usage = response.usage
+        if not usage.prompt:  # Some local servers report none.
+            sent = weigh_json([request.system, request.tools, request.messages])
+            usage = Usage(sent, usage.output or weigh_json(response.blocks))
+        call = Spend(calls=1, tokens=usage.prompt + usage.output, cost=cost(response.model, usage))
+        self.spend += call
+        self.learning += call if learning else Spend()
+        self._charge(call)
+        return response

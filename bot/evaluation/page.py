@@ -1,0 +1,137 @@
+"""The report: one HTML page, with no script and nothing to fetch."""
+
+from collections.abc import Callable, Iterator, Sequence
+from html import escape
+from importlib.resources import files
+from statistics import mean
+
+from bot.evaluation import plots
+from bot.evaluation.locomo import PAPER
+from bot.evaluation.results import Result, Run, Spend, Summary
+from core.money import dollars
+
+
+def page(run: Run) -> str:
+    setup, style = run.setup, files(__package__).joinpath("page.css").read_text("utf-8")
+    about = (
+        f"{setup.model} at {setup.server} · Worktop {setup.version} · seed {setup.seed} · "
+        f"{run.spent.calls:,} calls and {price(run.spent)} in all"
+    )
+    parts = [*_tasks(run.of("tasks")), *_evolution(run.of("evolution")), *_recall(run.of("recall"))]
+    return "\n".join(
+        [
+            "<!doctype html><html lang=en><meta charset=utf-8>",
+            "<meta name=viewport content='width=device-width'>",
+            f"<title>Worktop evaluation: {escape(setup.model)}</title><style>{style}</style>",
+            f"<h1>Worktop evaluation</h1><p>{escape(about)}</p><div class=tiles>",
+            *(
+                f"<div>{name.capitalize()}<b>{score(name, each)}</b>{price(each.spend)}</div>"
+                for name, each in headlines(run).items()
+            ),
+            "</div>",
+            *(parts or ["<p>No trial has finished yet.</p>"]),
+        ]
+    )
+
+
+def headlines(run: Run) -> dict[str, Summary]:
+    summary, names = (
+        run.summary,
+        ("tasks", "evolution, memory on", "evolution, memory off", "recall"),
+    )
+    return {name: summary[name] for name in names if name in summary}
+
+
+def score(name: str, summary: Summary) -> str:
+    if name == "recall":
+        return f"F1 {summary.score * 100:.1f} on {summary.trials:,}"
+    return f"{round(summary.score * summary.trials)} of {summary.trials} passed"
+
+
+def price(spend: Spend) -> str:
+    return f"{spend.tokens:,} tokens" if spend.cost is None else dollars(spend.cost)
+
+
+def verdict(result: Result) -> str:
+    if result.part == "recall":
+        return f"F1 {result.score * 100:.0f}"
+    return "passed" if result.score else "failed"
+
+
+def _tasks(results: Sequence[Result]) -> Iterator[str]:
+    if results:
+        yield "<h2>Tasks</h2><p>Each starts with an empty memory, and code checks what it left. "
+        yield "Figures include the learning call. Open a row for its request and answer.</p>"
+        yield _trials(results)
+
+
+def _evolution(results: Sequence[Result]) -> Iterator[str]:
+    if not results:
+        return
+    yield "<h2>Evolution</h2><p>Each round has fresh data, the same for both lines. With "
+    yield "<b class=first>memory on</b>, a round starts from what the earlier ones left, and pays "
+    yield "for its learning call. With <b class=second>memory off</b>, it starts from nothing and "
+    yield "makes no such call. A hollow point holds a failure.</p><div class=plots>"
+    priced = all(result.spend.cost is not None for result in results)
+    unit, mark = ("Cost", "${:,.3g}") if priced else ("Tokens", "{:,.0f}")
+
+    def spent(result: Result) -> float:
+        return result.spend.charge if priced else result.spend.tokens
+
+    yield plots.lines(f"{unit}, mean of the families", _arms(results, spent), mark)
+    yield plots.lines("Success", _arms(results, lambda r: r.score), "{:.0%}", top=1)
+    yield plots.lines("Calls, mean", _arms(results, lambda r: r.spend.calls), "{:g}")
+    for family in dict.fromkeys(result.group for result in results):
+        own = [result for result in results if result.group == family]
+        yield plots.lines(f"{unit}: {family}", _arms(own, spent), mark)
+    yield f"</div><details><summary>Every round</summary>{_trials(results)}</details>"
+
+
+def _arms(results: Sequence[Result], measure: Callable[[Result], float]) -> list[list[plots.Point]]:
+    def point(number: int, memory: bool) -> Iterator[plots.Point]:
+        if alike := [r for r in results if (r.round, r.memory) == (number, memory)]:
+            yield plots.Point(number, mean(map(measure, alike)), all(r.score for r in alike))
+
+    rounds = sorted({result.round for result in results})
+    return [[p for number in rounds for p in point(number, on)] for on in (True, False)]
+
+
+def _recall(results: Sequence[Result]) -> Iterator[str]:
+    if not results:
+        return
+    yield "<h2>Recall</h2><p>LoCoMo answer F1 of <b class=first>this run</b>, beside what "
+    yield "<b class=second>the GenericAgent paper</b> reports for its own model and prompts. "
+    yield "In brackets is the number of questions asked.</p>"
+    pairs = {}
+    for category, reported in PAPER.items():
+        if scores := [result.score for result in results if result.group == category]:
+            pairs[f"{category} ({len(scores)})"] = (100 * mean(scores), reported)
+    yield f"{plots.bars('Answer F1', pairs)}<details><summary>Every question</summary>"
+    yield f"{_trials(results)}</details>"
+
+
+def _trials(results: Sequence[Result]) -> str:
+    dearest = max(result.spend.charge for result in results) or 1
+
+    def row(result: Result) -> str:
+        spend, told = result.spend, {"Request": result.request, "Answer": result.answer}
+        told |= {"Expected": result.expected, "SOPs": ", ".join(result.sops)}
+        notes = "".join(f"<dt>{k}<dd>{escape(text)}" for k, text in told.items() if text)
+        return _cells(
+            "td",
+            f"<details><summary>{escape(result.id)}</summary><dl>{notes}</dl></details>"
+            f"<small>{escape(result.fault)}</small>",
+            escape(result.group),
+            f"<span class={verdict(result).split()[0]}>{verdict(result)}</span>",
+            f"{spend.calls:,}",
+            f"{spend.tokens:,}",
+            "unknown" if spend.cost is None else f"${spend.cost:.4f}",
+            plots.share(spend.charge / dearest),
+        )
+
+    head = _cells("th", "Trial", "Group", "Result", "Calls", "Tokens", "Cost", "")
+    return f"<div class=wide><table>{head}{''.join(map(row, results))}</table></div>"
+
+
+def _cells(tag: str, *cells: str) -> str:
+    return f"<tr>{''.join(f'<{tag}>{cell}</{tag}>' for cell in cells)}</tr>"

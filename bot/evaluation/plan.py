@@ -1,0 +1,87 @@
+"""The trials of a run: what `--only` picks, in the order that they run."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+from typing import Literal
+
+from bot.evaluation.case import Case
+from bot.evaluation.locomo import Conversation, Question
+from bot.evaluation.tasks import FAMILIES, GROUPS
+from memory.recall.history import Turn
+
+Part = Literal["tasks", "evolution", "recall"]
+ROUNDS = 9
+
+_OFFLINE = "There is no internet here."
+_RECALL = (
+    "Conversations between {speakers} are in memory/history. Answer this from them:\n\n{question}"
+    "\n\nReply with the answer alone, in as few words as you can, and in the speakers' own words "
+    "where they fit. Work out a date from when it was spoken of, and write it like 7 May 2023. "
+    "If you are unsure, give your best guess."
+)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One request, in a home of its own."""
+
+    id: str
+    part: Part
+    group: str
+    """A group of tasks, a family, or a category of questions."""
+    case: Case
+    round: int = 0
+    memory: bool = True
+    """Without it, nothing is learned."""
+    after: str = ""
+    """The trial whose memory it starts with."""
+    history: Sequence[Turn] = ()
+    question: Question | None = None
+
+
+def listing() -> str:
+    groups = (f"  {group}: {', '.join(tasks)}" for group, tasks in GROUPS.items())
+    families = f"evolution: {', '.join(FAMILIES)}"
+    return "\n".join(["tasks", *groups, families, "recall (needs --locomo FILE)"])
+
+
+def names() -> set[str]:
+    tasks = (name for group in GROUPS.values() for name in group)
+    return {"tasks", "evolution", "recall", *GROUPS, *FAMILIES, *tasks}
+
+
+def tasks(only: set[str], seed: int) -> Iterator[Trial]:
+    for group, makers in GROUPS.items():
+        for name, make in makers.items():
+            if only & {"tasks", group, name}:
+                yield Trial(name, "tasks", group, _offline(make(Random(f"{seed} {name}"))))
+
+
+def evolution(only: set[str], seed: int, rounds: int) -> Iterator[Trial]:
+    """Both arms get the same data, and take turns, so that a run cut short still compares."""
+    for family, make in FAMILIES.items():
+        for number in range(1, rounds + 1) if only & {"evolution", family} else ():
+            case = _offline(make(Random(f"{seed} {family} {number}")))
+            after = f"{family}-on-{number - 1}" if number > 1 else ""
+            yield Trial(f"{family}-on-{number}", "evolution", family, case, number, after=after)
+            yield Trial(f"{family}-off-{number}", "evolution", family, case, number, memory=False)
+
+
+def recall(conversations: Sequence[Conversation], seed: int, most: int) -> list[Trial]:
+    """A larger sample starts with the smaller one. With `most` at 0, it is every question."""
+    trials = []
+    for place, conversation in enumerate(conversations, 1):
+        turns = conversation.turns
+        speakers = " and ".join(sorted({turn.speaker for turn in turns}))
+        for number, asked in enumerate(conversation.questions, 1):
+            case = Case(_RECALL.format(speakers=speakers, question=asked.text))
+            name = f"recall-{place}-{number}"
+            trials += [Trial(name, "recall", asked.category, case, history=turns, question=asked)]
+    Random(seed).shuffle(trials)
+    return trials[: most or None]
+
+
+def _offline(case: Case) -> Case:
+    """The tools speak of pip, and a refused install would be charged to the model."""
+    return replace(case, request=f"{case.request} {_OFFLINE}") if not case.pages else case

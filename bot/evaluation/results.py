@@ -1,0 +1,134 @@
+"""What a run has found so far. `results.json` is both its report and its place to resume from."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from statistics import mean
+
+from pydantic import BaseModel, ValidationError, computed_field
+
+from bot.evaluation.plan import Part
+from core.money import TOKENS_PER_DOLLAR
+
+
+class EvaluationError(Exception):
+    """Stops the run, with the cause and the remedy. No finished result is lost."""
+
+
+class Spend(BaseModel, frozen=True):
+    calls: int = 0
+    tokens: int = 0
+    cost: float | None = 0
+    """Dollars, or None where a price is not known."""
+
+    def __add__(self, other: "Spend") -> "Spend":
+        cost = None if self.cost is None or other.cost is None else self.cost + other.cost
+        return Spend(calls=self.calls + other.calls, tokens=self.tokens + other.tokens, cost=cost)
+
+    @property
+    def charge(self) -> float:
+        """What it takes of the ceiling."""
+        return self.tokens / TOKENS_PER_DOLLAR if self.cost is None else self.cost
+
+
+class Setup(BaseModel, frozen=True):
+    """Results that differ in any of these do not belong together."""
+
+    model: str
+    server: str
+    seed: int
+    context_tokens: int
+    version: str
+
+
+class Result(BaseModel, frozen=True):
+    id: str
+    part: Part
+    group: str
+    round: int
+    memory: bool
+    score: float
+    """1 or 0, and for recall the answer's F1."""
+    fault: str
+    request: str
+    answer: str
+    expected: str
+    spend: Spend
+    learning: Spend
+    """The part of `spend` that went on learning."""
+    sops: tuple[str, ...]
+    """Those that it read or replayed."""
+    seconds: float
+    home: str
+
+
+class Summary(BaseModel, frozen=True):
+    trials: int
+    score: float
+    spend: Spend
+
+    @classmethod
+    def of(cls, results: Sequence[Result]) -> "Summary":
+        spend = sum((result.spend for result in results), Spend())
+        return cls(trials=len(results), score=mean(r.score for r in results), spend=spend)
+
+
+class Run(BaseModel):
+    setup: Setup
+    locomo_sha256: str = ""
+    port: int = 0
+    spent: Spend = Spend()
+    """All calls so far, also those of trials that were interrupted."""
+    results: list[Result] = []
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def summary(self) -> dict[str, Summary]:
+        pools = dict[str, list[Result]]()
+        for result in self.results:
+            for name in _pools(result):
+                pools.setdefault(name, []).append(result)
+        return {name: Summary.of(pool) for name, pool in sorted(pools.items())}
+
+    def of(self, part: Part) -> list[Result]:
+        return [result for result in self.results if result.part == part]
+
+    def save(self, file: Path) -> None:
+        write_whole(file, self.model_dump_json(indent=1))
+
+
+def load(file: Path, setup: Setup, locomo_sha256: str) -> Run:
+    """The run to resume, or a new one."""
+    remedy = "name another folder with --out."
+    try:
+        run = Run.model_validate_json(file.read_bytes()) if file.exists() else Run(setup=setup)
+    except ValidationError:
+        raise EvaluationError(
+            f"{file} is not a run of `worktop eval`. Move it, or {remedy}"
+        ) from None
+    for (name, then), (_, now) in zip(run.setup, setup, strict=True):
+        if then != now:
+            cause = f"{file} holds results for the {name} {then}, and this run has {now}."
+            raise EvaluationError(f"{cause} Go back to that to resume, or {remedy}")
+    if locomo_sha256 and run.of("recall") and locomo_sha256 != run.locomo_sha256:
+        raise EvaluationError(
+            f"{file} holds results for another LoCoMo file. Give that, or {remedy}"
+        )
+    run.locomo_sha256 = locomo_sha256 or run.locomo_sha256
+    return run
+
+
+def write_whole(file: Path, text: str) -> None:
+    """A crash leaves either the old file or the new one."""
+    draft = file.with_name(f".{file.name}.draft")
+    with draft.open("w", encoding="utf-8") as out:
+        out.write(text)
+        out.flush()
+        os.fsync(out.fileno())
+    draft.replace(file)
+
+
+def _pools(result: Result) -> Iterable[str]:
+    if result.part == "evolution":
+        return [f"evolution, memory {'on' if result.memory else 'off'}"]
+    return [result.part, f"{result.part}, {result.group}"]

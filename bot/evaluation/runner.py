@@ -1,0 +1,85 @@
+"""Run the trials that have no result yet, and save each result as it comes."""
+
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from bot.config import Settings
+from bot.evaluation.meter import Meter
+from bot.evaluation.plan import Trial
+from bot.evaluation.results import EvaluationError, Result, Run, Spend
+from bot.evaluation.site import serving
+from bot.evaluation.sitting import inherit, isolated, sit
+from bot.startup import build_agent
+from core.browser.process import reap
+from core.sandbox.place import hide
+
+RESULTS = "results.json"
+
+
+async def carry_out(
+    run: Run,
+    trials: Sequence[Trial],
+    settings: Settings,
+    folder: Path,
+    ceiling: float,
+    tell: Callable[[Result], None],
+) -> bool:
+    """False if the ceiling stopped it. A trial that was cut short leaves only its cost behind."""
+
+    def charge(call: Spend) -> None:
+        run.spent += call
+        run.save(folder / RESULTS)
+
+    (homes := folder / "homes").mkdir(exist_ok=True)
+    hide(settings.home, folder)
+    for records in homes.glob("*/browser"):
+        reap(records)
+    async with serving(run.port) as site:
+        run.port = site.port
+        with tempfile.TemporaryDirectory(dir=homes) as scratch:
+            browser = any(trial.case.pages for trial in trials)
+            await _check(isolated(settings, Path(scratch), site), browser=browser)
+        for trial in trials:
+            home = Path(tempfile.mkdtemp(prefix=f"{trial.id}.", dir=homes))
+            if trial.after:
+                _remember(homes / next(r.home for r in run.results if r.id == trial.after), home)
+            meter = Meter(settings, ceiling - run.spent.charge, charge, learns=trial.memory)
+            result = await sit(trial, isolated(settings, home, site), site, meter)
+            if meter.trouble:
+                raise EvaluationError(f"{meter.trouble} The same command resumes at {trial.id}.")
+            if meter.out_of_money:
+                return False
+            run.results.append(result)
+            run.save(folder / RESULTS)
+            tell(result)
+            if trial.question:  # There may be 1,500 of these, each with the whole conversation.
+                shutil.rmtree(home, ignore_errors=True)
+    return True
+
+
+async def _check(settings: Settings, *, browser: bool) -> None:
+    """A fault of the installation must not be recorded as the model's."""
+    agent = build_agent(settings)
+    try:
+        if failure := await agent.model.check():
+            raise EvaluationError(failure.message)
+        if problem := await agent.sandbox.check():
+            raise EvaluationError(f"An evaluation always needs the sandbox. {problem}")
+        problem = await agent.browser.check() if browser else None
+        if problem and not problem.startswith("Chromium works"):
+            raise EvaluationError(f"{problem} Or pick tasks without a site, with --only.")
+    finally:
+        await agent.close()
+
+
+def _remember(earlier: Path, home: Path) -> None:
+    try:
+        inherit(earlier, home)
+    except sqlite3.Error as error:
+        raise EvaluationError(
+            f"The last round's memory in {earlier} cannot be read ({error}). Put it back, leave "
+            "this family out with --only, or start again in another folder with --out."
+        ) from None

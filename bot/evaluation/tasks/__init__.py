@@ -1,0 +1,25 @@
+"""The tasks by group, and the families that repeat one of them with fresh data."""
+
+from collections.abc import Mapping
+
+from bot.evaluation.case import Maker
+from bot.evaluation.tasks import logs, questions, repositories, sites, tables, traps
+
+
+def _named(*makers: Maker) -> dict[str, Maker]:
+    return {maker.__name__.replace("_", "-"): maker for maker in makers}
+
+
+GROUPS: Mapping[str, Mapping[str, Maker]] = {
+    "tables": _named(*tables.TASKS),
+    "logs": _named(*logs.TASKS),
+    "repositories": repositories.TASKS,
+    "sites": _named(*sites.TASKS),
+    "questions": _named(*questions.TASKS),
+    "traps": _named(*traps.TASKS),
+}
+FAMILIES: Mapping[str, Maker] = {
+    "sales": tables.regional_sales,
+    "errors": logs.failing_endpoints,
+    "orders": sites.cheapest_order,
+}
