@@ -1,7 +1,6 @@
 """Checks of an outcome. They forgive formatting, and never a wrong, missing or extra value."""
 
 import csv
-import io
 import json
 import re
 import secrets
@@ -28,7 +27,7 @@ def table(name: str, columns: str, rows: Iterable[Sequence[Value]]) -> Check:
         text = _text(outcome, name).strip()
         delimiter = max(",;\t", key=text.partition("\n")[0].count)
         try:
-            lines = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+            lines = csv.reader(text.splitlines(), delimiter=delimiter, skipinitialspace=True)
             top, *body = [line for line in lines if "".join(line).strip()] or [[]]
         except csv.Error as error:
             raise WrongError(f"{name} is not CSV: {error}.") from None

@@ -1,5 +1,6 @@
 """Run the trials that have no result yet, and save each result as it comes."""
 
+import asyncio
 import shutil
 import sqlite3
 import tempfile
@@ -17,6 +18,7 @@ from core.browser.process import reap
 from core.sandbox.place import hide
 
 RESULTS = "results.json"
+_FIRST_ANSWER_SECONDS = 60
 
 
 async def carry_out(
@@ -64,13 +66,18 @@ async def _check(settings: Settings, *, browser: bool) -> None:
     """A fault of the installation must not be recorded as the model's."""
     agent = build_agent(settings)
     try:
-        if failure := await agent.model.check():
+        if failure := await asyncio.wait_for(agent.model.check(), _FIRST_ANSWER_SECONDS):
             raise EvaluationError(failure.message)
         if problem := await agent.sandbox.check():
             raise EvaluationError(f"An evaluation always needs the sandbox. {problem}")
         problem = await agent.browser.check() if browser else None
         if problem and not problem.startswith("Chromium works"):
             raise EvaluationError(f"{problem} Or pick tasks without a site, with --only.")
+    except TimeoutError:
+        raise EvaluationError(
+            f"The model's server gave no answer in {_FIRST_ANSWER_SECONDS} seconds. Check "
+            "ANTHROPIC_BASE_URL, or wait until it has loaded the model."
+        ) from None
     finally:
         await agent.close()
 
