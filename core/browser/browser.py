@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from core.browser import process
+from core.browser.chromium import records
 from core.browser.errors import BrowserError
-from core.browser.layout import Mask
+from core.browser.layout import Mask, render
 from core.network.proxy import Egress
 from core.sandbox.place import Place
+from memory.codec import storable
 
 if TYPE_CHECKING:
     from core.browser.pool import Pool
@@ -57,23 +58,18 @@ class Browser:
     ) -> str:
         """The page as text, in at most `limit` characters."""
         pool = await self._loaded()
-        from core.browser import calls
-        from core.browser.tab import web_address
+        from core.browser.scanning import scan
+        from core.browser.tabs.tab import web_address
 
-        address = web_address(url) if url and url.strip() else None
+        address = web_address(url) if url and url.strip() else ""
+        keyword, page, limit = (keyword or "").strip(), max(page, 1), max(limit, LEAST_LIMIT)
         async with pool.use(place) as session:
-            text = await calls.scan(
-                session,
-                self._egress,
-                url=address,
-                tab=tab or None,
-                text_only=text_only,
-                keyword=(keyword or "").strip(),
-                page=max(page, 1),
-                limit=max(limit, LEAST_LIMIT),
-                mask=mask,
-            )
-        return _well_formed(text)
+            head, lines = await scan(session, self._egress, address, tab, text_only, keyword)
+        text = await asyncio.to_thread(
+            render, head, lines, keyword=keyword, page=page, limit=limit, mask=mask
+        )
+        # JavaScript can cut a character in half, and such a string cannot be saved or sent.
+        return storable(text)
 
     async def execute(
         self,
@@ -90,24 +86,17 @@ class Browser:
         `mask` applies to the changes and errors, which are cut short. The value is left whole.
         """
         pool = await self._loaded()
-        from core.browser import calls
+        from core.browser.executing import execute
 
         async with pool.use(place) as session:
-            value, changes = await calls.execute(
-                session,
-                self._egress,
-                script,
-                tab=tab or None,
-                args=args,
-                timeout=timeout,
-                scratch=pool.scratch,
-                mask=mask,
+            value, changes = await execute(
+                session, self._egress, script, tab=tab, args=args, timeout=timeout, mask=mask
             )
-        return Outcome(_well_formed(value), _well_formed(changes))
+        return Outcome(storable(value), storable(changes))
 
     def reap(self) -> None:
         """End any Chromium that a dead process left behind."""
-        process.reap(self._records)
+        records.reap(self._records)
 
     async def check(self) -> str | None:
         """What is wrong with the browser and how to mend it, if anything is."""
@@ -129,13 +118,8 @@ class Browser:
     async def _loaded(self) -> "Pool":
         if not self._pool:
             # Playwright takes a while to import, which must not hold up the event loop.
-            await asyncio.to_thread(importlib.import_module, "core.browser.calls")
+            await asyncio.to_thread(importlib.import_module, "core.browser.pool")
         from core.browser.pool import Pool
 
         self._pool = self._pool or Pool(self._records, self._egress, *self._settings)
         return self._pool
-
-
-def _well_formed(text: str) -> str:
-    """JavaScript can cut a character in half, and such a string cannot be saved or sent."""
-    return text.encode(errors="replace").decode()

@@ -1,3 +1,6 @@
+"""What the model is told when the browser cannot do as asked."""
+
+
 class BrowserError(Exception):
     """Its text is for the model: what went wrong, and what to do about it."""
 

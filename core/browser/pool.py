@@ -11,11 +11,11 @@ from pathlib import Path
 
 from playwright.async_api import BrowserContext, Error
 
+from core.browser.chromium.launch import Chromium
 from core.browser.errors import BrowserError, first_line
 from core.browser.logins import Logins
-from core.browser.process import Chromium
-from core.browser.session import Session
-from core.browser.world import javascript
+from core.browser.tabs.session import Session
+from core.browser.tabs.world import javascript
 from core.network.proxy import Egress
 from core.sandbox.place import Place
 
@@ -90,13 +90,6 @@ class Pool:
                 f"The browser failed ({first_line(error)}). Scan the url again; logins are kept."
             ) from None
 
-    @property
-    def scratch(self) -> Path:
-        """A folder that the running Chromium can read."""
-        if not self.chromium:
-            raise BrowserError("The browser has just stopped. Scan the url again; logins are kept.")
-        return self.chromium.folder
-
     async def start(self) -> Chromium:
         async with self._lock:
             return await self._running()
@@ -128,7 +121,7 @@ class Pool:
                     oldest = min(resting, key=lambda name: scope.sessions[name].used_at)
                     await scope.sessions.pop(oldest).close()
                 scope.sessions[place.session] = Session(
-                    place, scope.context, scope.logins, scope.refusals
+                    place, scope.context, scope.logins, scope.refusals, chromium.folder
                 )
             session = scope.sessions[place.session]
             session.place = place
@@ -156,7 +149,7 @@ class Pool:
                 locale="en-US",
             )
             await logins.restore(context)
-            await context.add_init_script(javascript("timers"))
+            await context.add_init_script(javascript("page/timers"))
             if root in self._scopes:
                 return await context.close()
             self._scopes[root] = Scope(context, logins, exits.pop_all(), refusals)

@@ -34,7 +34,7 @@ function rank({ lines, boxes, blocked }) {
       if (line.zone === (only ?? line.zone)) line.zone = zone;
   };
   for (const line of lines) {
-    line.size = line.text.replace(/\x01.*?\x02/g, "").length;
+    line.size = lean(line.text).length;
     Object.assign(line, { weight: weightOf(line), zone: blocked ? DIALOG : OTHER });
   }
   const page = { from: 0, to: lines.length };

@@ -1,16 +1,6 @@
 // One pass over the page as it is drawn, which turns it into lines of text.
 
-const UNREAD = new Set([
-  "head",
-  "script",
-  "style",
-  "noscript",
-  "template",
-  "datalist",
-  "rt",
-  "rp",
-  "title",
-]);
+const UNREAD = new Set("head script style noscript template datalist rt rp title".split(" "));
 const OPAQUE = new Set(["svg", "img", "canvas", "video", "audio", "object", "embed"]);
 
 class Reader {
@@ -190,10 +180,7 @@ class Reader {
   control(element, style, kind) {
     const field = isField(element);
     if (!/checkbox|radio|file/.test(kind) && this.paint.covers(element)) return;
-    const {
-      muted,
-      line: { linked },
-    } = this;
+    const [muted, linked] = [this.muted, this.line.linked];
     let name = "";
     this.muted = 0;
     if (kind === "editor" || (kind === "treeitem" && element.querySelector("[role=group]"))) {
@@ -244,7 +231,7 @@ class Reader {
     const minor = kind === "link" && !words && element.querySelector("img");
     const shown = minor && !this.joined ? optional(text.replace(/[\x01\x02]/g, "")) : text;
     this.line.text += gap(/^ /) + shown + gap(/ $/);
-    this.line.linked = linked + (field || minor ? 0 : text.replace(/\x01.*?\x02/g, "").length);
+    this.line.linked = linked + (field || minor ? 0 : lean(text).length);
     this.line.fields += field || /checkbox|radio|switch|combobox|textbox/.test(kind);
     this.line.entries += field && !/checkbox|radio/.test(kind);
     this.line.submits ||= (element.type === "submit" && !!element.form) || !!fieldsBehind(element);

@@ -36,7 +36,7 @@ async def test_a_script_is_an_expression_or_statements_under_a_strict_policy(age
         "if (!shop) 1; else [2].map((n) => { n++; return n })": "[3]",
         "try { await null; null.x } catch (e) {\n  // why\n  e.name\n} finally { 0 }": "TypeError",
         "switch (shop.stock) { case 3: 'three'; break; default: 'other' }": "three",
-        "'😀'.slice(0, 1)": "?",
+        "'😀'.slice(0, 1)": "\ufffd",
     }.items():
         outcome = await agent.run(script, args=[awkward])
         assert (outcome.value, outcome.changes) == (value, "")
@@ -190,7 +190,7 @@ async def test_a_click_lands_on_an_icon_that_loads_another_picture_on_hover(agen
 
 
 async def test_errors_say_what_to_do_and_stop_the_script(agent, monkeypatch):
-    monkeypatch.setattr("core.browser.actions.PATIENCE", 0)
+    monkeypatch.setattr("core.browser.scripts.actions.PATIENCE", 0)
     await agent.open(
         """<button>Edit</button><button>Edit</button><button disabled>Pay</button><p id=out></p>
         <h2>Mute</h2><button>Mute Ada</button>

@@ -1,23 +1,19 @@
-"""Chromium's process tree: starting it, recording it, and ending it."""
+"""Finding and starting Chromium, with no way to the network but the proxy of each context."""
 
 import asyncio
-import fcntl
 import json
 import logging
 import os
 import shlex
 import shutil
-import signal
-import tempfile
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, ExitStack, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from playwright.async_api import Browser, Error, Playwright, async_playwright
+
+from core.browser.chromium.records import recorded
 from core.browser.errors import BrowserError, first_line
 from core.sandbox.place import foreign_owner
-
-if TYPE_CHECKING:
-    from playwright.async_api import Browser, Playwright
 
 log = logging.getLogger(__name__)
 
@@ -61,13 +57,7 @@ exec {command} "$@"
 
 
 class Chromium:
-    """One run of Chromium.
-
-    Its record is a folder under `records`, locked for as long as this process lives. So another
-    process can tell a record that was left behind from one that is in use.
-    """
-
-    browser: "Browser"
+    browser: Browser
     folder: Path
     sandboxed: bool
 
@@ -99,16 +89,11 @@ class Chromium:
         await self._exits.aclose()
 
     async def _start(self, seconds: float) -> None:
-        from playwright import async_api as api
-
-        starting = asyncio.ensure_future(api.async_playwright().start())
+        starting = asyncio.ensure_future(async_playwright().start())
         self._exits.push_async_callback(_stop_driver, starting)
         playwright = await asyncio.shield(starting)
-        names = (
-            [self._executable]
-            if self._executable
-            else [*_NAMES, playwright.chromium.executable_path]
-        )
+        usual = [*_NAMES, playwright.chromium.executable_path]
+        names = [self._executable] if self._executable else usual
         program = next(filter(None, map(shutil.which, names)), None)
         if program is None:
             place = f" at {self._executable}" if self._executable else ""
@@ -117,20 +102,16 @@ class Chromium:
             try:
                 async with asyncio.timeout(seconds):
                     return await self._launch(playwright, os.path.abspath(program))
-            except api.Error as error:
+            except Error as error:
                 reason = first_line(error)
                 log.warning("Chromium failed to start (sandbox: %s): %s", self.sandboxed, reason)
         raise BrowserError(f"{program} failed to start ({reason}). {INSTALL}")
 
-    async def _launch(self, playwright: "Playwright", program: str) -> None:
-        self._records.mkdir(parents=True, exist_ok=True, mode=0o700)
-        record = Path(tempfile.mkdtemp(dir=self._records)).absolute()
-        lock = os.open(record, os.O_RDONLY)
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        self._exits.callback(os.close, lock)
-        self._exits.push_async_callback(asyncio.to_thread, _end, record)
-        self.folder = folder = Path(tempfile.mkdtemp(prefix="worktop-browser-"))
-        (record / "run").write_text(json.dumps({"folder": str(folder), "boot": _boot()}))
+    async def _launch(self, playwright: Playwright, program: str) -> None:
+        ending = ExitStack()
+        self._exits.push_async_callback(asyncio.to_thread, ending.close)
+        record, folder = ending.enter_context(recorded(self._records))
+        self.folder = folder
         (folder / "profile/Default").mkdir(parents=True)
         (folder / "downloads").mkdir()
         (folder / "profile/Default/Preferences").write_text(json.dumps(_PREFERENCES))
@@ -166,54 +147,6 @@ class Chromium:
         self.browser = profile.browser
 
 
-def reap(records: Path) -> None:
-    """End every recorded tree whose owner is gone."""
-    for run in records.glob("*/run"):
-        with suppress(BlockingIOError, FileNotFoundError):
-            lock = os.open(run.parent, os.O_RDONLY)
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                _end(run.parent)
-            finally:
-                os.close(lock)
-
-
-async def _stop_driver(starting: "asyncio.Future[Playwright]") -> None:
+async def _stop_driver(starting: asyncio.Future[Playwright]) -> None:
     with suppress(Exception):
         await asyncio.wait_for((await starting).stop(), 10)
-
-
-def _end(record: Path) -> None:
-    with suppress(OSError, ValueError):
-        run = json.loads((record / "run").read_text())
-        with suppress(OSError, ValueError, IndexError):
-            stat = (record / "stat").read_text()
-            leader = int(stat.split()[0])
-            if run["boot"] == _boot() and _same_tree(leader, _fields(stat)[19], run["folder"]):
-                os.killpg(leader, signal.SIGKILL)
-        for _ in range(3):  # A process that is dying may still add a file.
-            shutil.rmtree(run["folder"], ignore_errors=True)
-    shutil.rmtree(record, ignore_errors=True)
-
-
-def _same_tree(leader: int, started: str, folder: str) -> bool:
-    """Process numbers are reused, so the start time or the working folder must match too."""
-    for process in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):
-            fields = _fields((process / "stat").read_text())
-            if int(fields[2]) != leader:
-                continue
-            if process.name == str(leader):
-                return fields[19] == started
-            if os.readlink(process / "cwd") == folder:
-                return True
-    return False
-
-
-def _fields(stat: str) -> list[str]:
-    """The fields of /proc/PID/stat that follow the program's name."""
-    return stat.rpartition(")")[2].split()
-
-
-def _boot() -> str:
-    return Path("/proc/sys/kernel/random/boot_id").read_text()

@@ -1,24 +1,20 @@
 """The helpers that a script can call. Each public method of `Actions` is one of them."""
 
 import asyncio
-import os
 import re
-import shutil
-import tempfile
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 from urllib.parse import urljoin
 
 from playwright.async_api import Error
 
 from core.browser.errors import BrowserError
-from core.browser.session import MOST_FILE_BYTES, Session
-from core.browser.tab import Tab, web_address
-from core.browser.targets import Element, NotYet, find, search
-from core.browser.world import Handle
+from core.browser.scripts.targets import Element, NotYet, find, search
+from core.browser.tabs.session import Session
+from core.browser.tabs.tab import Tab, web_address
+from core.browser.tabs.world import Handle
 from core.sandbox import reach
 
 T = TypeVar("T")
@@ -51,8 +47,8 @@ _KEYS |= {
 
 
 class Actions:
-    def __init__(self, session: Session, tab: Tab, scratch: Path) -> None:
-        self._session, self._tab, self._scratch = session, tab, scratch
+    def __init__(self, session: Session, tab: Tab) -> None:
+        self._session, self._tab = session, tab
         self._mouse, self._keyboard = tab.page.mouse, tab.page.keyboard
 
     async def click(self, target: object, options: dict[str, Any] | None = None) -> None:
@@ -96,7 +92,7 @@ class Actions:
         return await (self._write(words) if words else self._keyboard.press("Delete"))
 
     async def select(self, target: object, first: object, *more: object) -> None:
-        options = [_words(one) for one in (*(first if isinstance(first, list) else [first]), *more)]
+        options = _several(first, more)
         element, facts = await self._facts(target, "select")
         if facts["list"]:
             await self._on(element, "select", lambda found: found.do("choose", options))
@@ -161,11 +157,11 @@ class Actions:
         await self._tab.settle(0.2)
 
     async def upload(self, target: object, first: object, *more: object) -> None:
-        paths = [_words(one) for one in (*(first if isinstance(first, list) else [first]), *more)]
+        paths = _several(first, more)
         element, facts = await self._facts(target, "upload")
         if facts["file"] and len(paths) > 1 and not facts["multiple"]:
             raise BrowserError(f"{element.name} takes one file. Name just one.")
-        copies = [await asyncio.to_thread(self._copy, path) for path in paths]
+        copies = [await self._session.offer(path) for path in paths]
         if facts["file"]:
             field = await element.world.handle("element", element.reference)
             files = {"objectId": field.id, "files": copies}
@@ -213,7 +209,7 @@ class Actions:
         found, _ = await self._facts(target, "")
         if found.world.holder:
             raise BrowserError(f"{found.name} is in a frame. Use the other helpers, or scan it.")
-        return await found.world.exposed(await found.world.handle("element", found.reference))
+        return await found.world.exposed("element", found.reference)
 
     async def _on(self, target: object, purpose: str, use: Callable[[Element], Awaitable[T]]) -> T:
         async def attempt() -> T:
@@ -235,23 +231,6 @@ class Actions:
             await self._keyboard.type(character)
         return None
 
-    def _copy(self, path: str) -> str:
-        """Chromium gets a copy, so that it never follows a path that the agent controls."""
-        try:
-            with reach.open_file(self._session.place, path) as source:
-                if os.fstat(source.fileno()).st_size > MOST_FILE_BYTES:
-                    raise OSError(0, f"it is over {MOST_FILE_BYTES >> 20} MB")
-                copy = Path(tempfile.mkdtemp(dir=self._scratch), PurePosixPath(path).name)
-                with copy.open("wb") as file:
-                    shutil.copyfileobj(source, file)
-        except OSError as error:
-            raise BrowserError(f"{path} cannot be read: {error.strerror}. Check it.") from None
-        owner = self._scratch.stat()
-        for made in (copy, copy.parent):
-            os.chown(made, owner.st_uid, owner.st_gid)
-        self._session.uploads.append(copy.parent)
-        return str(copy)
-
 
 async def _persist(attempt: Callable[[], Awaitable[T]], seconds: float) -> T:
     """Give a page that is still changing time to make the attempt work."""
@@ -267,6 +246,11 @@ def _words(value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise TypeError
     return str(value)
+
+
+def _several(first: object, more: tuple[object, ...]) -> list[str]:
+    """Words given as a list, or one by one."""
+    return [_words(one) for one in (*(first if isinstance(first, list) else [first]), *more)]
 
 
 def _key(name: str) -> str:

@@ -1,24 +1,21 @@
-"""One tab: going to an address, knowing when the page has settled, and reading it."""
+"""One tab: going to an address, knowing when the page has settled, and stopping it."""
 
 import asyncio
-import json
 import re
 import time
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from playwright.async_api import CDPSession, Error, Page, Request, Response
 
 from core.browser.errors import BrowserError, first_line
-from core.browser.layout import Line, Zone
-from core.browser.world import FRAME_SECONDS, World, Worlds
+from core.browser.tabs.world import World, Worlds
+from core.network.proxy import Egress
 
-MOST_FRAME_DEPTH = 5
 LOAD_SECONDS = 30
 FROZEN_SECONDS = 10
 _AWAITED = {"document", "xhr", "fetch", "script", "stylesheet"}
-_ESCAPE = re.compile(r"\\(ud[89ab]..\\ud[c-f]..|u[0-9a-f]{4}|[\\/])", re.IGNORECASE)
 _CAUSES = {
     "ERR_CERT": "its certificate is not valid",
     "ERR_SSL": "it offers no working https; try http://",
@@ -35,15 +32,6 @@ class Numbering:
     """A session's next reference. It runs on across pages, so an old one hits nothing new."""
 
     next: int = 1
-
-
-@dataclass(frozen=True)
-class Reading:
-    title: str
-    lines: list[Line]
-    blocked: bool = False
-    early: bool = False
-    """Whether a frame was still filling itself in."""
 
 
 def web_address(url: str) -> str:
@@ -81,6 +69,12 @@ class Tab:
         url = self.failed.url if self.failed else self.page.url
         return re.sub(r"^(https?://)[^/@]*@", r"\1", url)
 
+    @property
+    def whereabouts(self) -> str:
+        """The address, with the status if that is an error."""
+        status = self.response.status if self.response else 200
+        return f"{self.url} (status {status})" if status >= 400 else self.url
+
     async def go(self, url: str) -> None:
         """Open an address. One that turns out to be a download leaves the page as it was."""
         await self.interrupt(grace=2)
@@ -100,8 +94,11 @@ class Tab:
                 ) from None
         self._loaded_at = time.monotonic()
 
-    async def trouble(self) -> str | None:
+    async def trouble(self, egress: Egress) -> str | None:
         """Why the tab shows an error in place of the page that was asked for."""
+        # Chromium hides a proxy's answer to an https request, so ask the proxy again.
+        if self.failed and (refusal := await egress.refusal(self.url)):
+            return refusal
         if self.failed:
             code = self.failed.failure or ""
             if "RESPONSE_CODE" in code and self.response:
@@ -164,58 +161,23 @@ class Tab:
         while self._pictures and time.monotonic() < deadline:
             await asyncio.sleep(0.02)
 
-    async def read(self, *, text_only: bool = False, keyword: str = "") -> Reading:
-        options = {"textOnly": text_only, "keyword": keyword}
-        for _ in range(3):
-            loads = self.loads
-            try:
-                return await self._read(await self.worlds.top(), options, 0)
-            except Error:
-                await self.settle(0.1)
-                if self.loads == loads:
-                    raise
-        raise BrowserError("The page keeps reloading itself. Scan it again in a moment.")
-
-    async def read_patiently(self, *, text_only: bool = False, keyword: str = "") -> Reading:
-        """Wait for frames too. Only a reading tells which of them can be seen."""
-        deadline = time.monotonic() + 5
-        while True:
-            reading = await self.read(text_only=text_only, keyword=keyword)
-            if not reading.early or time.monotonic() > deadline:
-                return reading
-            await asyncio.sleep(0.25)
-
     async def numbered(self, world: World, name: str, *values: Any) -> Any:
         """Call something that may give out references."""
         answer = await world.call(name, self.numbering.next, *values)
         self.numbering.next = answer["next"]
         return answer
 
-    async def _read(self, world: World, options: dict[str, Any], depth: int) -> Reading:
-        pulse = await world.call("pulse", True) if depth else None
-        early = bool(pulse and pulse["fresh"] and (pulse["parsing"] or pulse["unfinished"]))
-        await world.notice_listeners()
-        found = await self.numbered(world, "read", options)
-        if "source" in found:
-            return Reading(found["title"], await asyncio.to_thread(source_lines, found["source"]))
-        lines: list[Line] = []
-        deadline = time.monotonic() + 3 * FRAME_SECONDS
-        for text, zone, control, folded, more, frame in json.loads(found["lines"]):
-            if frame is None:
-                lines.append(Line(text, zone, control, folded, more))
-            elif depth < MOST_FRAME_DEPTH:
-                try:
-                    async with asyncio.timeout(min(FRAME_SECONDS, deadline - time.monotonic())):
-                        inside = await self.worlds.inner(world, frame)
-                        reading = await self._read(inside, options, depth + 1)
-                    inner, early = reading.lines, early or reading.early
-                except (Error, TimeoutError):
-                    inner = [Line("(It has not loaded.)")]
-                if inner:
-                    for line in (Line(f"(Frame{text and ': '}{text})"), *inner):
-                        keeps = zone == Zone.MAIN and line.zone > zone
-                        lines.append(line if keeps else replace(line, zone=zone))
-        return Reading(found["title"], lines, found["blocked"], early)
+    async def release(self) -> None:
+        """Let go of the objects that a call held in the browser."""
+        with suppress(Error, TimeoutError):
+            async with asyncio.timeout(1):
+                await self.cdp.send("Runtime.releaseObjectGroup", {"objectGroup": "call"})
+
+    async def halt(self) -> None:
+        """Interrupt the tab, and close it if even then it does not answer."""
+        if not await self.interrupt():
+            with suppress(Error):
+                await self.page.close()
 
     async def interrupt(self, grace: float = 0.25) -> bool:
         """Stop whatever the tab is doing, and say whether it answers again."""
@@ -268,19 +230,3 @@ class Tab:
             self._requests = {r: at for r, at in self._requests.items() if self._is_page(r)}
             if self.numbering.next > 900:
                 self.numbering.next = 1
-
-
-def _unescaped(escape: re.Match[str]) -> str:
-    character: str = json.loads(f'"{escape[0]}"')
-    return character if character.isprintable() and character not in '"\\' else escape[0]
-
-
-def source_lines(text: str) -> list[Line]:
-    """The lines of a text document. JSON loses its indentation and its needless escapes."""
-    if text.lstrip()[:1] in ("{", "["):
-        with suppress(ValueError, RecursionError):
-            _, end = json.JSONDecoder().raw_decode(text.lstrip())
-            if end == len(text.strip()):  # Otherwise each line is a document.
-                text = re.sub(r"\s*\n\s*", "", text)
-            text = _ESCAPE.sub(_unescaped, text)
-    return [Line(row) for row in re.sub("[\x01\x02]", "", text).splitlines()]

@@ -23,24 +23,31 @@ from playwright.async_api import (
 
 from core.browser.errors import BrowserError
 from core.browser.logins import Logins
-from core.browser.tab import Numbering, Tab
+from core.browser.tabs.tab import Numbering, Tab
+from core.browser.tabs.transfers import copy_for_upload, keep_download
 from core.network.policy import parse_url
-from core.sandbox import reach
 from core.sandbox.place import Place
 
 MOST_TABS = 8
 MOST_NEWS = 12
 MOST_REFUSALS = 3
-MOST_FILE_BYTES = 200 * 2**20
 DOWNLOAD_SECONDS = 600
+DOWNLOAD_PATIENCE = 30
 _SCHEMES = ("http:", "https:", "about:", "blob:", "data:", "chrome-error:")
 
 
 class Session:
     def __init__(
-        self, place: Place, context: BrowserContext, logins: Logins, refusals: Sequence[str]
+        self,
+        place: Place,
+        context: BrowserContext,
+        logins: Logins,
+        refusals: Sequence[str],
+        scratch: Path,
     ) -> None:
+        """`refusals` is what the scope's proxy said lately. Chromium can read `scratch`."""
         self.place, self._context, self._logins = place, context, logins
+        self._refusals, self._scratch = refusals, scratch
         self.tabs: dict[int, Tab] = {}
         self.current = 0
         self.lock = asyncio.Lock()
@@ -49,12 +56,11 @@ class Session:
         self.answer: bool | str | None = None
         """How to answer a confirm or a prompt. None while no script runs, which declines."""
         self.downloaded: list[str] = []
-        self.uploads: list[Path] = []
+        self._uploads: list[Path] = []
         self._numbering = Numbering()
         self._opened = 0
         self._promised = False
         self._news: list[str] = []
-        self._refusals = refusals
         self._asked: list[str] = []
         self._popups: set[asyncio.Task[None]] = set()
         self._chores: set[asyncio.Task[None]] = set()
@@ -62,7 +68,7 @@ class Session:
 
     async def tab(self, number: int | None, *, opens: bool) -> Tab:
         """Make a tab the current one. With `opens`, a number that is not in use is a new tab."""
-        number = self.current if number is None else number
+        number = number or self.current
         if number not in self.tabs:
             if opens:
                 number = await self._adopt(await self._context.new_page(), number)
@@ -102,9 +108,9 @@ class Session:
         if (current := self.tabs.get(self.current, tab)) is not tab:
             await current.settle(quiet, thorough=thorough)
 
-    async def news(self, patience: float) -> list[str]:
+    async def news(self) -> list[str]:
         """What happened since the last call, once downloads have had time to end."""
-        if self._downloads and (await asyncio.wait(self._downloads, timeout=patience))[1]:
+        if self._downloads and (await asyncio.wait(self._downloads, timeout=DOWNLOAD_PATIENCE))[1]:
             self.tell("A download is still running; a later call will say where it was saved.")
         # A scope's sessions share a proxy, so each hears only of the hosts that its own tabs asked.
         refused = {re.split("[,;] ", text)[0].split()[-1]: text for text in self._refusals}
@@ -113,6 +119,12 @@ class Session:
         self._asked = []
         news, self._news = self._news, []
         return news
+
+    async def offer(self, path: str) -> str:
+        """Where Chromium finds one of the agent's files, for as long as the session lasts."""
+        copy = await asyncio.to_thread(copy_for_upload, self.place, path, self._scratch)
+        self._uploads.append(copy.parent)
+        return str(copy)
 
     def drop_downloads(self) -> None:
         for task in self._downloads:
@@ -124,7 +136,7 @@ class Session:
         for tab in list(self.tabs.values()):
             with suppress(Error, TimeoutError):
                 await asyncio.wait_for(tab.page.close(), 5)
-        for folder in self.uploads:
+        for folder in self._uploads:
             await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
 
     async def _adopt(self, page: Page, number: int = 0) -> int:
@@ -216,7 +228,8 @@ class Session:
         try:
             async with asyncio.timeout(DOWNLOAD_SECONDS):
                 file = await download.path()
-            name, size = await asyncio.to_thread(self._keep, file, download.suggested_filename)
+            wished = download.suggested_filename
+            name, size = await asyncio.to_thread(keep_download, self.place, file, wished)
             self.downloaded.append(name)
             self.tell(f"Downloaded {name} ({size:,} bytes) to the working folder.")
         except (Error, OSError) as error:
@@ -225,11 +238,6 @@ class Session:
         finally:
             await download.cancel()
             await download.delete()
-
-    def _keep(self, file: Path, name: str) -> tuple[str, int]:
-        if (size := file.stat().st_size) > MOST_FILE_BYTES:
-            raise OSError(0, f"it is over {MOST_FILE_BYTES >> 20} MB; fetch it with code_run")
-        return reach.add_file(self.place, name, file.read_bytes()), size
 
 
 def _spawn(group: set[asyncio.Task[None]], work: Coroutine[Any, Any, None]) -> None:

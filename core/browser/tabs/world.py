@@ -11,7 +11,7 @@ from typing import Any
 from playwright.async_api import CDPSession, Error, Frame, Page
 
 _KIT = "globalThis[Symbol.for('kit')]"
-_PARTS = ("sight", "paint", "controls", "read", "rank", "aim", "pulse", "split", "entry")
+_PARTS = ("sight", "paint", "controls", "read", "rank", "find", "aim", "pulse", "split", "entry")
 _PRESSES = {"click", "mousedown", "pointerdown", "dblclick"}
 MOST_LISTENERS = 300
 FRAME_SECONDS = 3
@@ -44,6 +44,14 @@ def arguments(values: tuple[Any, ...]) -> list[dict[str, Any]]:
     return [{"objectId": v.id} if isinstance(v, Handle) else {"value": v} for v in values]
 
 
+async def describe(cdp: CDPSession, node: Handle) -> dict[str, Any]:
+    return dict((await cdp.send("DOM.describeNode", {"objectId": node.id}))["node"])
+
+
+async def evaluate(cdp: CDPSession, expression: str, **options: Any) -> dict[str, Any]:
+    return unwrap(await cdp.send("Runtime.evaluate", {"expression": expression, **options}))
+
+
 @dataclass(frozen=True)
 class World:
     cdp: CDPSession
@@ -57,22 +65,20 @@ class World:
     async def handle(self, name: str, *values: Any) -> Handle:
         return Handle((await self._invoke(name, values, by_value=False))["objectId"])
 
-    async def node(self, handle: Handle) -> dict[str, Any]:
-        return dict((await self.cdp.send("DOM.describeNode", {"objectId": handle.id}))["node"])
-
     async def resolve(self, node: int) -> Handle:
         where = {"backendNodeId": node, "executionContextId": self.context, "objectGroup": "call"}
         return Handle((await self.cdp.send("DOM.resolveNode", where))["object"]["objectId"])
 
-    async def exposed(self, handle: Handle) -> Handle:
-        """The same node in the page's own world."""
-        where = {"backendNodeId": (await self.node(handle))["backendNodeId"]}
+    async def exposed(self, name: str, *values: Any) -> Handle:
+        """Like `handle`, but in the page's own world."""
+        node = await describe(self.cdp, await self.handle(name, *values))
+        where = {"backendNodeId": node["backendNodeId"]}
         return Handle((await self.cdp.send("DOM.resolveNode", where))["object"]["objectId"])
 
     async def notice_listeners(self) -> None:
         """Many controls are plain elements with a click handler, which only the debugger sees."""
         # Chromium crashes if it is asked through our world's handle, so take the page's.
-        document = await self.exposed(await self.handle("root"))
+        document = await self.exposed("root")
         everywhere = {"objectId": document.id, "depth": -1, "pierce": True}
         found = (await self.cdp.send("DOMDebugger.getEventListeners", everywhere))["listeners"]
         nodes = dict.fromkeys(one["backendNodeId"] for one in found if one["type"] in _PRESSES)
@@ -117,7 +123,7 @@ class Worlds:
     async def inner(self, outer: World, index: int) -> World:
         """The world of a frame that the last walk through `outer` met."""
         element = await outer.handle("frame", index)
-        frame_id = (await outer.node(element)).get("frameId", "")
+        frame_id = (await describe(outer.cdp, element)).get("frameId", "")
         with suppress(Error):
             return await _enter(outer.cdp, frame_id, (outer, element))
         # A frame from another site runs in another process, which needs its own connection.
@@ -137,9 +143,7 @@ class Worlds:
 
 async def _enter(cdp: CDPSession, frame: str, holder: tuple[World, Handle] | None) -> World:
     made = await cdp.send("Page.createIsolatedWorld", {"frameId": frame, "worldName": "worktop"})
-    there = {"contextId": made["executionContextId"]}
-    if not unwrap(await cdp.send("Runtime.evaluate", {"expression": f"!!{_KIT}", **there}))[
-        "value"
-    ]:
-        unwrap(await cdp.send("Runtime.evaluate", {"expression": _kit(), **there}))
-    return World(cdp, made["executionContextId"], holder)
+    context = made["executionContextId"]
+    if not (await evaluate(cdp, f"!!{_KIT}", contextId=context))["value"]:
+        await evaluate(cdp, _kit(), contextId=context)
+    return World(cdp, context, holder)

@@ -10,8 +10,8 @@ from typing import Any
 from playwright.async_api import Error
 
 from core.browser.errors import BrowserError
-from core.browser.tab import Tab
-from core.browser.world import World
+from core.browser.tabs.tab import Tab
+from core.browser.tabs.world import World
 
 
 class NotYet(BrowserError):

@@ -5,17 +5,16 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from playwright.async_api import Error
 
-from core.browser.actions import USAGE, Actions
 from core.browser.errors import BrowserError
-from core.browser.session import Session
-from core.browser.tab import Tab
-from core.browser.targets import adopt
-from core.browser.world import Handle, arguments, javascript, unwrap
+from core.browser.scripts.actions import USAGE, Actions
+from core.browser.scripts.targets import adopt
+from core.browser.tabs.session import Session
+from core.browser.tabs.tab import Tab
+from core.browser.tabs.world import Handle, arguments, describe, evaluate, javascript, unwrap
 
 MOST_SCRIPT = 200_000
 MOST_VALUE = 10_000_000
@@ -42,8 +41,8 @@ class Interrupted:
 
 
 class Script:
-    def __init__(self, session: Session, tab: Tab, args: list[str], scratch: Path) -> None:
-        self._session, self.tab, self._args, self._scratch = session, tab, args, scratch
+    def __init__(self, session: Session, tab: Tab, args: list[str]) -> None:
+        self._session, self.tab, self._args = session, tab, args
         self._statements: list[Statement] = []
         self._host: Handle | None = None
         self.logged = ""
@@ -76,9 +75,7 @@ class Script:
         """End a script that is still running, even one that spins."""
         # The flag is queued first, so that it is set the moment that the page has a breath.
         flagged = asyncio.ensure_future(self._quietly_stop())
-        if not await self.tab.interrupt():
-            with suppress(Error):
-                await self.tab.page.close()
+        await self.tab.halt()
         await flagged
 
     async def _quietly_stop(self) -> None:
@@ -95,8 +92,8 @@ class Script:
         if not names:
             return set()
         probes = (f"(() => {{ try {{ {name} }} catch {{ return '{name}' }} }})()" for name in names)
-        ask = {"expression": f"[{', '.join(probes)}]", "returnByValue": True}
-        return names.intersection(unwrap(await self.tab.cdp.send("Runtime.evaluate", ask))["value"])
+        found = await evaluate(self.tab.cdp, f"[{', '.join(probes)}]", returnByValue=True)
+        return names.intersection(found["value"])
 
     def _source(self, after: Interrupted, loose: list[str]) -> str:
         """The rest of the script, with the variables and functions that it had on the last page."""
@@ -124,7 +121,7 @@ class Script:
         body = "\n;".join(rows)
         given = f"{{$reach, {_WRAPPED}, {', '.join(USAGE)}}}, args = {json.dumps(self._args)}"
         build = f"({given}) => async () => {{\n{body}\n}}"
-        host = javascript("host")
+        host = javascript("scripts/host")
         return f'"use strict";(\n{host}\n)({json.dumps(list(USAGE))}, {build})'
 
     def _is_needed(self, name: str, step: int) -> bool:
@@ -132,8 +129,7 @@ class Script:
         return any(re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", text) for text in later)
 
     async def _serve(self, source: str) -> str | Interrupted:
-        start = {"expression": source, "objectGroup": "call"}
-        self._host = Handle(unwrap(await self.tab.cdp.send("Runtime.evaluate", start))["objectId"])
+        self._host = Handle((await evaluate(self.tab.cdp, source, objectGroup="call"))["objectId"])
         loads, number = self.tab.loads, self._session.current
         message = await self._next("start")
         while "name" in message:
@@ -152,10 +148,9 @@ class Script:
                 return Interrupted(message["step"], message["variables"])
             message = await self._next("answer", problem, value)
         if "error" in message:
-            several = len(self._statements) > 1 and message.get("step") is not None
-            where = (
-                f"\nIt stopped at: {_gist(self._statements[message['step']])}" if several else ""
-            )
+            where = ""
+            if len(self._statements) > 1 and message.get("step") is not None:
+                where = f"\nIt stopped at: {_gist(self._statements[message['step']])}"
             raise BrowserError(f"{message['error']}{where}")
         return str(message["value"])
 
@@ -188,7 +183,7 @@ class Script:
         """Run one helper, and give what went wrong or its value."""
         name, value = message["name"], None
         values = [await self._argument(message.get(str(at))) for at in range(message["count"])]
-        helper = getattr(Actions(self._session, self.tab, self._scratch), name)
+        helper = getattr(Actions(self._session, self.tab), name)
         try:
             value = await helper(*values)
         except BrowserError as error:
@@ -206,9 +201,8 @@ class Script:
     async def _argument(self, value: Any) -> Any:
         if not isinstance(value, dict) or "held" not in value:
             return value
-        held = {"objectId": (await self._call("held", value["held"], by_value=False))["objectId"]}
-        node = (await self.tab.cdp.send("DOM.describeNode", held))["node"]
-        return await adopt(self.tab, node["backendNodeId"])
+        held = Handle((await self._call("held", value["held"], by_value=False))["objectId"])
+        return await adopt(self.tab, (await describe(self.tab.cdp, held))["backendNodeId"])
 
 
 def _gist(statement: Statement) -> str:

@@ -1,0 +1,1 @@
+"""Chromium's processes: starting them, and ending those that were left behind."""

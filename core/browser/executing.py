@@ -1,0 +1,84 @@
+"""A script's call: running it, and telling what it changed."""
+
+import asyncio
+from collections.abc import Sequence
+
+from core.browser import layout
+from core.browser.errors import BrowserError
+from core.browser.layout import Mask
+from core.browser.scripts.script import Script
+from core.browser.tabs.reading import Reading, read, read_patiently
+from core.browser.tabs.session import Session
+from core.browser.tabs.tab import Tab
+from core.network.proxy import Egress
+
+
+async def execute(
+    session: Session,
+    egress: Egress,
+    text: str,
+    *,
+    tab: int | None,
+    args: Sequence[str],
+    timeout: float,
+    mask: Mask,
+) -> tuple[str, str]:
+    """The script's value, and what changed."""
+    first = await session.tab(tab, opens=not session.tabs)
+    script = Script(session, first, list(args))
+    loads, url, before = first.loads, first.url, Reading("", [])
+    value, problem, changes = "", None, []
+    session.answer = True
+    try:
+        try:
+            async with asyncio.timeout(timeout):
+                before = await read(first)
+                value = await script.run(text)
+        except BrowserError as error:
+            problem = str(error)
+        except TimeoutError:
+            await script.stop()
+            problem = f"The script was stopped after {timeout:g} seconds. Do less in one call."
+        try:
+            async with asyncio.timeout(40):
+                if not script.tab.page.is_closed():
+                    await session.settle(script.tab, 0.35 if script.acted else 0.1, thorough=True)
+                if now := session.tabs.get(session.current):
+                    same = now is first and now.loads == loads
+                    changes = await _changes(now, egress, before if same else None, url, mask)
+        except TimeoutError:
+            await script.stop()
+            changes = ["The page stopped answering, and its script was interrupted."]
+        news = await session.news()
+    except asyncio.CancelledError:
+        session.drop_downloads()
+        await script.stop()
+        raise
+    finally:
+        session.answer = None
+    await first.release()
+    logged = layout.excerpt("Logged:", [script.logged], 2000, mask)
+    account = "\n".join([*(layout.shorten(mask(item), 500) for item in news), *logged, *changes])
+    if problem:
+        raise BrowserError(f"{layout.shorten(mask(problem), 2000)}\n{account}".strip())
+    return value, account
+
+
+async def _changes(
+    tab: Tab, egress: Egress, before: Reading | None, url: str, mask: Mask
+) -> list[str]:
+    if trouble := await tab.trouble(egress):
+        return [] if before else [mask(trouble)]
+    after = await read_patiently(tab)
+    moved = layout.shorten(mask(f"Now at {tab.whereabouts} {after.title}".strip()), 500)
+    if before is None:
+        texts = [line.lean for line in sorted(after.lines, key=lambda line: line.zone) if line.lean]
+        return await asyncio.to_thread(layout.excerpt, moved, texts or ["(No text.)"], 1200, mask)
+    notes = [moved] if tab.url != url else []
+    lasting = " ".join(line.lean for line in (*before.lines, *after.lines))
+    brief = [text for text in await (await tab.worlds.top()).call("notices") if text not in lasting]
+    notes += layout.excerpt("Shown for a moment:", brief, 300, mask)
+    if after.blocked and not before.blocked:
+        texts = [line.lean for line in after.lines]
+        return [*notes, *layout.excerpt("A dialog now covers the page:", texts, 1500, mask)]
+    return [*notes, *await asyncio.to_thread(layout.difference, before.lines, after.lines, mask)]

@@ -1,0 +1,67 @@
+"""A scan: opening an address, waiting for its page, and reading it."""
+
+import asyncio
+from contextlib import suppress
+
+from core.browser.errors import BrowserError
+from core.browser.layout import Line
+from core.browser.tabs.reading import Reading, read_patiently, source_lines
+from core.browser.tabs.session import Session
+from core.browser.tabs.tab import Tab
+from core.network.proxy import Egress
+from core.sandbox import reach
+
+SCAN_SECONDS = 90
+MOST_SHOWN_BYTES = 2**20
+
+
+async def scan(
+    session: Session, egress: Egress, url: str, tab: int | None, text_only: bool, keyword: str
+) -> tuple[str, list[Line]]:
+    """The head of the scan, and the lines of the whole page."""
+    current = await session.tab(tab, opens=bool(url))
+    session.downloaded.clear()
+    loads = current.loads
+    try:
+        async with asyncio.timeout(SCAN_SECONDS):
+            if url:
+                await current.go(url)
+            await session.settle(current, 0.3 if url else 0.05, thorough=True)
+            if trouble := await current.trouble(egress):
+                raise BrowserError(trouble)
+            news = await session.news()
+            if url and current.loads == loads and session.downloaded:
+                head = "\n".join(news)
+                lines = await asyncio.to_thread(_text_of, session, session.downloaded[-1])
+            else:
+                reading = await read_patiently(current, text_only=text_only, keyword=keyword)
+                head, lines = "\n".join([*_head(session, current, reading), *news]), reading.lines
+    except (TimeoutError, asyncio.CancelledError) as error:
+        session.drop_downloads()
+        await current.halt()
+        if isinstance(error, TimeoutError):
+            raise BrowserError(
+                f"The page was still busy after {SCAN_SECONDS} seconds and was stopped. "
+                "Scan again without a url to see what it has."
+            ) from None
+        raise
+    await current.release()
+    return head, lines
+
+
+def _head(session: Session, tab: Tab, reading: Reading) -> list[str]:
+    rows = [f"Title: {reading.title}"] if reading.title else []
+    rows.append(f"URL: {tab.whereabouts}")
+    if len(session.tabs) > 1:
+        rows.append(session.listing())
+    if reading.blocked:
+        rows.append("A dialog covers the page. Answer or close it to see what lies behind.")
+    return rows
+
+
+def _text_of(session: Session, name: str) -> list[Line]:
+    with suppress(OSError, UnicodeDecodeError), reach.open_file(session.place, f"./{name}") as file:
+        data = file.read(MOST_SHOWN_BYTES + 1)
+        if len(data) <= MOST_SHOWN_BYTES and b"\0" not in data and not data.startswith(b"%PDF"):
+            return source_lines(data.decode("utf-8-sig"))
+    return [Line("Read it with file_read.")]

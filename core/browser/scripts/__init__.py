@@ -1,0 +1,1 @@
+"""The agent's JavaScript, and the helpers that it can call."""

@@ -1,0 +1,36 @@
+"""Files on their way between the working folder and Chromium."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path, PurePosixPath
+
+from core.browser.errors import BrowserError
+from core.sandbox import reach
+from core.sandbox.place import Place
+
+MOST_FILE_BYTES = 200 * 2**20
+
+
+def keep_download(place: Place, file: Path, name: str) -> tuple[str, int]:
+    """The name that it got in the working folder, and its size."""
+    if (size := file.stat().st_size) > MOST_FILE_BYTES:
+        raise OSError(0, f"it is over {MOST_FILE_BYTES >> 20} MB; fetch it with code_run")
+    return reach.add_file(place, name, file.read_bytes()), size
+
+
+def copy_for_upload(place: Place, path: str, scratch: Path) -> Path:
+    """Chromium gets a copy, so that it never follows a path that the agent controls."""
+    try:
+        with reach.open_file(place, path) as source:
+            if os.fstat(source.fileno()).st_size > MOST_FILE_BYTES:
+                raise OSError(0, f"it is over {MOST_FILE_BYTES >> 20} MB")
+            copy = Path(tempfile.mkdtemp(dir=scratch), PurePosixPath(path).name)
+            with copy.open("wb") as file:
+                shutil.copyfileobj(source, file)
+    except OSError as error:
+        raise BrowserError(f"{path} cannot be read: {error.strerror}. Check it.") from None
+    owner = scratch.stat()
+    for made in (copy, copy.parent):
+        os.chown(made, owner.st_uid, owner.st_gid)
+    return copy
