@@ -3,16 +3,17 @@
 import asyncio
 import hashlib
 
+from cachetools import LRUCache
+
 from core.files import child
 
 _KEPT_CHARACTERS = 20_000_000
-_kept: dict[bytes, str] = {}
+# The longest text of all counts as the whole room, and so is kept alone.
+_kept = LRUCache[bytes, str](_KEPT_CHARACTERS, lambda text: min(len(text), _KEPT_CHARACTERS))
 
 
 async def text_of(data: bytes) -> str:
     key = await asyncio.to_thread(lambda: hashlib.sha256(data).digest())
-    text = _kept.pop(key, None) or (await child.run("document", data)).decode()
-    while _kept and len(text) + sum(map(len, _kept.values())) > _KEPT_CHARACTERS:
-        del _kept[next(iter(_kept))]
-    _kept[key] = text
-    return text
+    if key not in _kept:
+        _kept[key] = (await child.run("document", data)).decode()
+    return _kept[key]

@@ -63,7 +63,8 @@ async def read(
                     other = other or "binary data of an unknown kind. Inspect it with code_run"
                     raise FileError(f"{path} is {other}.")
                 note = "" if encoding.codec == "utf-8" else f"Read as {encoding}."
-                return _show(lines_of(lambda: encoding.chunks(file)), query, note)
+                source = lines_of(lambda: encoding.chunks(file))
+                return _show(source, replace(query, kind="text"), note)
 
     try:
         found = await asyncio.to_thread(look)
@@ -100,10 +101,10 @@ def _document(source: Source, query: Query) -> str:
         lines = [line for block in source() for line in block]
         if sum(map(len, lines)) > query.limit:
             note = contents(lines, query.limit // 10)
-    return _show(source, query, note, sections=True)
+    return _show(source, replace(query, kind="document"), note)
 
 
-def _show(source: Source, query: Query, note: str = "", *, sections: bool = False) -> str:
+def _show(source: Source, query: Query, note: str = "") -> str:
     from_end = sum(map(len, source())) + 1 if query.start < 0 else 0
     tidy = replace(
         query,
@@ -112,7 +113,7 @@ def _show(source: Source, query: Query, note: str = "", *, sections: bool = Fals
         keyword=(query.keyword or "").strip() or None,
         limit=query.limit - (len(note) + 3 if note else 0),
     )
-    text = search(source, tidy, sections=sections) if tidy.keyword else page(source, tidy)
+    text = search(source, tidy) if tidy.keyword else page(source, tidy)
     return (noted(text, note) if note else text)[: query.limit]
 
 

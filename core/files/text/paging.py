@@ -3,8 +3,10 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from core.files.text.lines import LOOK_AHEAD, WIDTH
+from core.files.text.signposts import last_sheet_head, table_head
 
 Source = Callable[[], Iterator[list[str]]]
 """Gives the text's blocks of lines from the beginning, each time that it is called."""
@@ -19,6 +21,8 @@ class Query:
     keyword: str | None
     limit: int
     path: str | None = None
+    kind: Literal["listing", "text", "document"] = "listing"
+    """A text file may be one table, and a document has sections. A listing is Worktop's own."""
 
     @property
     def room(self) -> int:
@@ -59,10 +63,14 @@ def page(source: Source, query: Query) -> str:
 
     while size > query.room and len(taken) > 1:
         size -= len(taken.pop())
+    if head := query.start + len(taken) <= total and _head_only(taken, query):
+        taken = taken[:head]
     last = query.start + len(taken) - 1
     note = f"Lines {query.start}-{last} of {'' if counted else 'over '}{total}."
     if size > query.room:
         note += " The line is cut to fit; read it in a call of its own."
+    elif head:
+        note += " Only the head of this table: use code_run, a keyword or a count for the rest."
     elif any(len(line) == WIDTH and not line.endswith("\n") for line in taken):
         note += f" A long line counts as one for each {WIDTH} characters."
     if not counted:
@@ -70,6 +78,19 @@ def page(source: Source, query: Query) -> str:
     if last < total:
         note += f" Next: {query.call(last + 1)}"
     return noted("".join(taken)[: query.room], note)
+
+
+def _head_only(taken: list[str], query: Query) -> int | None:
+    """Where to stop, if a table begins on this page and would not end on it.
+
+    Hundreds of its rows tell no more than twenty do, and would stay in every later request.
+    """
+    head = None
+    if query.kind == "document" and not query.count:
+        head = last_sheet_head(taken)
+    elif query.kind == "text" and not query.count and query.start == 1:
+        head = table_head(taken)
+    return head if head and head < len(taken) else None
 
 
 def noted(text: str, note: str) -> str:

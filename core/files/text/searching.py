@@ -27,13 +27,13 @@ class _Hit:
     context: Numbered
 
 
-def search(source: Source, query: Query, *, sections: bool) -> str:
+def search(source: Source, query: Query) -> str:
     """Every hit from `start` on, or the first `count`. Context gives way before any hit does."""
     shown: Numbered = {}
     context: Numbered = {}
     kept = found = size = spare = resume = 0
     counted = True
-    for hits in _hits_by_block(source, query, sections):
+    for hits in _hits_by_block(source, query):
         if resume and ((spare := spare + 1) > LOOK_AHEAD or found > _MOST_COUNTED):
             counted = False
             break
@@ -78,7 +78,7 @@ def _pattern(keyword: str) -> re.Pattern[str]:
     return re.compile(source.replace("\\-", "-\n?") + _LETTER_ENDS)
 
 
-def _hits_by_block(source: Source, query: Query, sections: bool) -> Iterator[Iterator[_Hit]]:
+def _hits_by_block(source: Source, query: Query) -> Iterator[Iterator[_Hit]]:
     pattern = _pattern(query.keyword or "")
     before: list[str] = []
     posts: dict[int, Numbered] = {0: {}}
@@ -86,7 +86,7 @@ def _hits_by_block(source: Source, query: Query, sections: bool) -> Iterator[Ite
     for block, following in pairwise(chain(source(), [[]])):
         lines, first = [*before, *block, *following[:TOP]], number - len(before)
         own = range(len(before), len(before) + len(block))
-        if sections:
+        if query.kind == "document":
             posts |= {first + i: _posts(lines, i, first) for i in own if SECTION.match(lines[i])}
         elif number == 1 and (delimiter := delimiter_of(lines)):
             posts[0] = {first + i: lines[i] for i in header_rows(lines, delimiter)}

@@ -1,14 +1,16 @@
-"""The lines that tell a reader where a hit lies: its sheet or page, and its table's header."""
+"""The lines that give a reader their bearings: sheets, pages, and the top of a table."""
 
 import csv
 import re
 from collections import Counter
+from itertools import accumulate, pairwise
 from statistics import median_high
 
 from core.files.text.lines import WIDTH
 
 TOP = 60
 """How many of a table's first lines are searched for its header."""
+_FEWEST_ROWS, _MOST_ROWS, _HEAD_CHARACTERS = 5, 20, 3000
 
 SECTION = re.compile(r"\[(Sheet|Page|Slide|Table|End of table|Header|Footer|Notes)\b.*\]$")
 
@@ -19,8 +21,9 @@ def contents(lines: list[str], room: int) -> str:
     parts = [(n, line.strip("[]\n")) for n, line in headings]
     if len(parts) < 2:
         return ""
-    if sheets := [f"{name}: start={n}" for n, name in parts if name.startswith("Sheet")]:
-        listed = "; ".join(sheets)
+    if sheets := [(n, name) for n, name in parts if name.startswith("Sheet")]:
+        spans = pairwise([*sheets, (len(lines) + 1, "")])
+        listed = "; ".join(f"{name}: start={n}, count={end - n}" for (n, name), (end, _) in spans)
         return listed if len(listed) <= room else 'keyword="[Sheet" lists the sheets.'
     kind = next((name.split()[0] for _, name in parts if name.startswith(("Page", "Slide"))), "")
     return kind and f'keyword="[{kind} 2 of" finds the line where that one starts.'
@@ -43,6 +46,28 @@ def delimiter_of(lines: list[str]) -> str | None:
     widths = Counter((len(_cells(row, mark)), mark) for row in rows for mark in ",;\t|")
     steady = [key for key, times in widths.items() if key[0] > 1 and times > len(rows) / 3]
     return max(steady)[1] if steady else None
+
+
+def table_head(lines: list[str]) -> int | None:
+    """If the lines begin a table, how many of them show its header and what its rows are like."""
+    if not (delimiter := delimiter_of(lines)):
+        return None
+    # Code and prose often have a steady comma or semicolon too, but not on nearly every line.
+    rows = [_cells(line, delimiter) for line in lines[:TOP]]
+    widths = Counter(len(row) for row in rows if sum(bool(cell.strip()) for cell in row) > 1)
+    return _head(lines, delimiter) if max(widths.values(), default=0) >= 0.8 * len(rows) else None
+
+
+def last_sheet_head(lines: list[str]) -> int | None:
+    """If a sheet begins in the lines, how many of them reach through the head of the last one."""
+    tops = [n for n, line in enumerate(lines, 1) if line[:7] == "[Sheet " and SECTION.match(line)]
+    return tops[-1] + _head(lines[tops[-1] :], "|") if tops else None
+
+
+def _head(lines: list[str], delimiter: str) -> int:
+    first = max(header_rows(lines, delimiter), default=0) + 1
+    sizes = accumulate(map(len, lines[first : first + _MOST_ROWS]))
+    return first + max(sum(size <= _HEAD_CHARACTERS for size in sizes), _FEWEST_ROWS)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:

@@ -135,7 +135,11 @@ async def test_a_long_workbook_is_parsed_once_and_hits_name_sheet_and_header(sho
         for n in range(1500):
             sheet.append([f"{name}-{n}", n, 2.5])
     data = saved(book)
-    assert "Sheet West: start=1506" in await shown(data)
+    first = await shown(data)
+    assert "East-19 | 19 | 2.5\n[Lines 1-25 of 3008. Only the head" in first
+    assert "Sheet West: start=1506, count=1503" in first
+    assert "West-19 | 19 | 2.5\n[Lines 1506-1528 " in await shown(data, start=1506)
+    assert "West-500 | 500" in await shown(data, start=1506, count=1503)
     assert (await shown(data, start=1506, count=1)).startswith("[Sheet West]")
     found = await shown(data, keyword="west-1200")
     assert found.startswith("1506: [Sheet West]\n1508: West shop | units | price\n")

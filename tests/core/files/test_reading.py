@@ -83,6 +83,31 @@ async def test_a_page_says_what_it_shows_and_how_to_go_on(place, folder):
     assert "the last is line 100" in (await read(place, "a.log", start=101)).text
 
 
+async def test_a_table_too_long_for_one_result_shows_its_head_and_the_ways_on(place, folder):
+    top, rows = "Stock\nname;count\n", [f"item {n};{n}\n" for n in range(3000)]
+    (folder / "a.csv").write_text(top + "".join(rows))
+    shown = (await read(place, "a.csv")).text
+    assert shown.startswith(top + "".join(rows[:20]) + "[Lines 1-22 of 3002. Only the head")
+    assert "item 1000;1000\n" in (await read(place, "a.csv", start=next_start(shown))).text
+    assert "item 997;997\n[Lines 1-1000 " in (await read(place, "a.csv", count=1000)).text
+    (folder / "a.csv").write_text(top + "".join(rows[:1000]))
+    assert (await read(place, "a.csv")).text == top + "".join(rows[:1000])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "let a = f(1);\n",
+        '  "a": 1,\n',
+        "Well, it rained.\nAll day.\n",
+        "2025-03-31 14:30:00,1 up\n",
+    ],
+)
+async def test_code_prose_and_logs_are_not_taken_for_tables(place, folder, text):
+    (folder / "a").write_text(text * 5000)
+    assert len((await read(place, "a")).text) > 19_000
+
+
 @given(st.lists(st.integers(0, 4000), min_size=1, max_size=12), st.integers(1600, 6000))
 def test_following_the_notes_shows_every_character_once(lengths, limit):
     text = "".join(f"{'abcdefghijkl'[n] * length}.\n" for n, length in enumerate(lengths))
