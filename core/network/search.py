@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
+from core.context.clipping import one_line
 from core.fairness import WORKTOP, Asker
 from core.model.client import Model, Request, Response
 from core.model.failures import Failure
 from core.prompts import prompt
+from memory.codec import storable
 from memory.records.events import Block
 
 DOLLARS_PER_SEARCH = 0.01
@@ -52,12 +54,11 @@ class _Hit:
 
 
 def _line(value: object, limit: int) -> str:
-    text = " ".join(html.unescape(str(value or "")).encode(errors="replace").decode().split())
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    return one_line(storable(html.unescape(str(value or ""))), limit)
 
 
 def _hit(result: Block, snippet: object) -> _Hit:
-    url = "%20".join(str(result["url"]).encode(errors="replace").decode().split())
+    url = "%20".join(storable(str(result["url"])).split())
     return _Hit(_line(result.get("title"), 120) or "(no title)", url, _line(snippet, 300))
 
 
@@ -80,7 +81,7 @@ def _objects(value: Any, having: str) -> list[Block]:
 def _checked(query: str) -> str:
     if not 0 < len(query.strip()) <= MAX_QUERY:
         raise SearchError(f"Give the words to search for, in at most {MAX_QUERY} characters.")
-    return query.strip().encode(errors="replace").decode()
+    return storable(query.strip())
 
 
 async def search_searxng(url: str, query: str) -> str:
