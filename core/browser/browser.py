@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from core.browser.chromium import records
+from core.browser import process
 from core.browser.errors import BrowserError
 from core.browser.layout import Mask, render
 from core.network.proxy import Egress
@@ -96,7 +96,7 @@ class Browser:
 
     def reap(self) -> None:
         """End any Chromium that a dead process left behind."""
-        records.reap(self._records)
+        process.reap(self._records)
 
     async def check(self) -> str | None:
         """What is wrong with the browser and how to mend it, if anything is."""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from playwright.async_api import BrowserContext, Error
 
-from core.browser.chromium.launch import Chromium
+from core.browser.chromium import Chromium
 from core.browser.errors import BrowserError, first_line
 from core.browser.logins import Logins
 from core.browser.tabs.session import Session

@@ -1,4 +1,4 @@
-"""Each launch's record, by which a later start ends the processes that a dead bot left behind.
+"""The record of a launch's processes, by which a later start ends those that a dead bot left.
 
 A record is a folder, locked for as long as the bot that made it lives. So another process can tell
 one that was left behind from one that is in use.

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from playwright.async_api import Browser, Error, Playwright, async_playwright
 
-from core.browser.chromium.records import recorded
 from core.browser.errors import BrowserError, first_line
+from core.browser.process import recorded
 from core.sandbox.place import foreign_owner
 
 log = logging.getLogger(__name__)

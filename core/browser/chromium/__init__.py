@@ -1,1 +1,0 @@
-"""Chromium's processes: starting them, and ending those that were left behind."""
