@@ -39,7 +39,7 @@ class SlackAdapter:
         self._statuses = Statuses(self._api)
 
     async def listen(self, intake: Intake) -> None:
-        receiver = Receiver(self._api, self._directory, self._commands, intake)
+        receiver = Receiver(self._api, self._directory, self._statuses, self._commands, intake)
         if not self._app_token:
             receiver.gaps.note()
         async with self._site.serving(self._api, receiver, intake) if self._site else nullcontext():

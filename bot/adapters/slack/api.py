@@ -117,6 +117,8 @@ class Api:
             client = self.client(self.bot_token)
             response = await attempt(client.auth_test())
             who, scopes = record(response.data), response.headers.get("x-oauth-scopes")
+            if not string(who, "user_id"):  # No mention could be recognised.
+                raise TryLaterError("The server did not say who the bot is. Check SLACK_API_URL.")
             self._team = Team(
                 client,
                 id=string(who, "team_id"),

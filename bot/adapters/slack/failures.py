@@ -6,13 +6,17 @@ from typing import Any
 from bot.adapters import PlatformError, TryLaterError, UnreachableError
 from bot.adapters.slack.wire import Json, string
 
-PASSING = {"ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable"}
+PASSING = {"ratelimited", "rate_limited", "message_limit_exceeded", "service_unavailable"}
 PASSING |= {"request_timeout", "team_added_to_org", "org_login_required"}
 BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
 BAD_TOKEN |= {"not_allowed_token_type", "team_access_not_granted"}
 NO_SOCKET = BAD_TOKEN | {"missing_scope", "forbidden_team", "no_permission", "access_denied"}
 LOST_CHAT = {"channel_not_found", "not_in_channel", "is_archived", "messages_tab_disabled"}
 LOST_CHAT |= {"restricted_action", "restricted_action_read_only_channel", "ekm_access_denied"}
+LOST_CHAT |= {"restricted_action_thread_locked", "restricted_action_thread_only_channel"}
+NO_THREAD = {"cannot_reply_to_message", "restricted_action_non_threadable_channel"}
+NOT_ABOUT_FORM = {"message_not_found", "cant_update_message", "edit_window_closed", "missing_scope"}
+NOT_ABOUT_FORM |= {"user_not_in_channel", "spent_url", *NO_THREAD}
 
 
 class RefusedError(PlatformError):
@@ -31,6 +35,10 @@ class ShutOutError(RefusedError, UnreachableError):
         return self.code in BAD_TOKEN
 
 
+class CrashError(TryLaterError):
+    """Slack's own code failed: in an outage, or every time over some Markdown."""
+
+
 class NotInstalledError(PlatformError):
     """No token serves this workspace, so what waits for it is dropped."""
 
@@ -44,6 +52,11 @@ def failure(answer: Json, headers: Mapping[str, Any]) -> PlatformError:
         wait = str(headers.get("Retry-After", ""))
         reason = f"Slack is busy or down ({code or 'no usable answer'}). Try again shortly."
         return TryLaterError(reason, float(wait) if wait.isdecimal() else None)
+    if code in ("internal_error", "fatal_error"):
+        return CrashError(f"Slack is busy or down ({code}). Try again shortly.")
+    if code == "accesslimited":
+        remedy = "Have its address allowed in the workspace's and the app's settings."
+        return ShutOutError(f"Slack takes no calls from this machine ({code}). {remedy}", code)
     if code in BAD_TOKEN:
         remedy = "Reinstall the app, and copy its Bot User OAuth Token from OAuth & Permissions."
         return ShutOutError(f"Slack refused SLACK_BOT_TOKEN ({code}). {remedy}", code)
@@ -55,6 +68,13 @@ def failure(answer: Json, headers: Mapping[str, Any]) -> PlatformError:
         kind = ShutOutError if "chat:write" in needed else RefusedError
         return kind(lacking(needed or "required"), code)
     return RefusedError(f"Slack refused the request ({code}).", code)
+
+
+def about_form(error: PlatformError) -> bool:
+    """Whether the same words might get through in a plainer form."""
+    if isinstance(error, RefusedError):
+        return not isinstance(error, ShutOutError) and error.code not in NOT_ABOUT_FORM
+    return isinstance(error, CrashError)
 
 
 def lacking(scope: str) -> str:

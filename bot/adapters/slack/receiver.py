@@ -16,6 +16,7 @@ from bot.adapters.slack.failures import NotInstalledError
 from bot.adapters.slack.inbound.directory import Directory
 from bot.adapters.slack.inbound.gaps import Gaps
 from bot.adapters.slack.inbound.reader import Reader, organisation_of, workspace_of
+from bot.adapters.slack.outbound.statuses import Statuses
 from bot.adapters.slack.wire import PLATFORM, Json, record, string
 from bot.messages import Address, Incoming, Message
 
@@ -26,10 +27,15 @@ REVOKED = "The Slack app was uninstalled or its token revoked. Reinstall it, and
 
 class Receiver:
     def __init__(
-        self, api: Api, directory: Directory, commands: Collection[str], intake: Intake
+        self,
+        api: Api,
+        directory: Directory,
+        statuses: Statuses,
+        commands: Collection[str],
+        intake: Intake,
     ) -> None:
         self._api, self._directory, self._commands, self._intake = api, directory, commands, intake
-        self.gaps = Gaps(api, intake, self._take_missed)
+        self._statuses, self.gaps = statuses, Gaps(api, intake, self._take_missed)
         self._last_event = time.monotonic()
 
         async def authorize(enterprise_id: str | None, team_id: str | None) -> AuthorizeResult:
@@ -71,7 +77,9 @@ class Receiver:
             case "block_actions":
                 self._offer(reader.press(body))
             case "agent_session_stopped":
-                self._offer(reader.stop(body))
+                self._offer(stop := reader.stop(body))
+                # Slack leaves this to the app, even with no task. One that goes on signals again.
+                await self._statuses.show(stop.address, "idle")
             case "channel_id_changed":
                 old, new = string(event, "old_channel_id"), string(event, "new_channel_id")
                 self._intake.moved(PLATFORM, old, new)

@@ -59,9 +59,13 @@ class Site:
     async def _event(
         self, receiver: Receiver, intake: Intake, request: web.Request
     ) -> web.Response:
+        body = await request.read()
+        if b"ssl_check=1" in body.split(
+            b"&", 9
+        ):  # Slack's test of the certificate, maybe unsigned.
+            return web.Response()
         # Bolt would parse a stranger's body first, and check its signature second.
-        verifier = SignatureVerifier(self.signing_secret)
-        if not verifier.is_valid_request(await request.read(), request.headers):
+        if not SignatureVerifier(self.signing_secret).is_valid_request(body, request.headers):
             if "X-Slack-Signature" in request.headers:
                 intake.trouble(PLATFORM, BADLY_SIGNED)
             raise web.HTTPUnauthorized(text="This request is not signed by Slack.")

@@ -35,7 +35,8 @@ def check(message, *, edit=False):
         blocks = [{"type": "markdown", "text": markdown}]
     require(blocks or text.strip(), "no_text")
     # The real service cuts a post short at this length, which no test should let pass.
-    require(length(text) <= (4000 if edit else 40_000), "msg_too_long")
+    require(length(text) <= 40_000, "msg_too_long")
+    require(not edit or len(text.encode()) <= 4000, "msg_too_long")
     names = [block["block_id"] for block in blocks if "block_id" in block]
     require(len(set(names)) == len(names) and all(len(name) <= 255 for name in names))
     require(sum(map(_check_block, blocks)) <= 50)
@@ -64,11 +65,14 @@ def _check_block(block):
 
 
 def _expansion(markdown):
-    count, in_prose, rows = 0, False, 0
+    count, in_prose, rows, columns, in_cells = 0, False, 0, 0, 0
     tokens = MARKDOWN.parse(markdown)
     for before, token in zip([None, *tokens], tokens, strict=False):
         rows = 0 if token.type == "table_open" else rows + (token.type == "tr_open")
-        require(rows <= 100)
+        columns = 0 if token.type == "tr_open" else columns + (token.type == "th_open")
+        if before and before.type in ("th_open", "td_open"):
+            in_cells += length(token.content)
+        require(rows <= 100 and columns <= 20 and in_cells <= 10_000)
         if token.type in OWN_BLOCK:
             count, in_prose = count + 1, False
         elif token.type == "inline" and before.type == "paragraph_open" and not in_prose:

@@ -52,6 +52,8 @@ class WebApi(SocketMode):
         self.statuses = []
         """Each agent status that was set: channel, thread and status."""
         self.agent = True
+        self.markdown_by_url = True
+        """Whether a response URL takes Markdown blocks. Incoming webhooks are known not to."""
         self.revoked = set()
         """Tokens that no longer work."""
         self.page_size = 200
@@ -156,7 +158,7 @@ class WebApi(SocketMode):
             raise Refusal("missing_scope", needed=scope)
 
     def _channel(self, name, permission=""):
-        require(name in self.channels, "channel_not_found")
+        require(name in self.channels and self.channels[name].has_bot, "channel_not_found")
         if permission:
             self._need(f"{SCOPE_PREFIX[self.channels[name].kind]}:{permission}")
         return self.channels[name]
@@ -245,7 +247,7 @@ class WebApi(SocketMode):
     def _api_agents_sessions_setStatus(self, arguments):
         require(self.agent and "assistant:write" in self.scopes, "feature_disabled")
         channel, thread, status = map(arguments.get, ("channel_id", "thread_ts", "status"))
-        require(status in ("active", "processing", "suspended", "closed"), "invalid_arguments")
+        require(status in ("active", "processing", "suspended", "closed"), "invalid_status")
         require(thread in self._channel(channel).messages, "thread_not_found")
         self.statuses.append((channel, thread, status))
         return {"status": status}
@@ -302,6 +304,12 @@ class WebApi(SocketMode):
             if grant.get("expired") or grant["uses"] > 5:
                 error = "expired_url" if grant.get("expired") else "used_url"
                 return web.Response(text=error, status=404)
+            if message.get("delete_original"):
+                self.sent[:] = [sent for sent in self.sent if sent is not grant["original"]]
+                return web.Response(text="ok")
+            kinds = [block["type"] for block in message.get("blocks", ())]
+            if "markdown" in kinds and not self.markdown_by_url:
+                return web.Response(status=500)
             try:
                 rules.check(message)
             except Refusal as refusal:

@@ -85,6 +85,8 @@ class Channel:
     name: str = ""
     external: bool = False
     team: str = TEAM
+    has_bot: bool = True
+    """Without the bot, only slash commands come from it."""
     messages: dict[str, dict] = field(default_factory=dict)
 
 

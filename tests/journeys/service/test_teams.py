@@ -115,6 +115,8 @@ async def test_only_what_slack_signed_is_taken_and_only_what_is_stored_gets_200(
     assert (await slack.post(body, secret="another"))[0] == 401
     assert (await slack.post(body, age=301))[0] == 401
     assert (await slack.post(body, headers={"X-Slack-Signature": ""}))[0] == 401
+    certificate_test = {"kind": "application/x-www-form-urlencoded", "secret": "none"}
+    assert await slack.post("ssl_check=1&token=old", **certificate_test) == (200, "")
     assert [(await slack.post(junk))[0] for junk in ("{", "[1]")] == [400, 400]
     await until(lambda: any("SLACK_SIGNING_SECRET" in sent.text for sent in slack.sent))
     assert not world.model.requests

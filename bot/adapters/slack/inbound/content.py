@@ -39,10 +39,15 @@ def _bracketed(match: re.Match[str]) -> str:
 def body(message: Json) -> str:
     """The message's own words, still escaped. `text` may be just a summary of the blocks."""
     text, blocks = string(message, "text"), _lines(message.get("blocks"))
-    in_text, in_blocks = set(re.findall(r"\w+", text)), set(re.findall(r"\w+", blocks))
+    in_text, in_blocks = _words(text), _words(blocks)
     if in_blocks <= in_text:
         return text or blocks
     return blocks if in_text <= in_blocks else f"{text}\n{blocks}"
+
+
+def _words(text: str) -> set[str]:
+    """Less what Slack may write otherwise than we do: italics' marks, and a list's numbering."""
+    return set(re.findall(r"[^\W_]+", re.sub(r"(?m)^\s*(\d+|[a-z]{1,4})\. ", "", text)))
 
 
 def _lines(nodes: object) -> str:

@@ -62,7 +62,9 @@ class Directory:
         )
         member = _full_member(user, team, incoming.address.workspace, scope)
         sender = Person(incoming.sender.id, _name(user), member, string(user, "tz"))
-        return replace(filled, sender=sender, scope=scope)
+        # A slash command also comes from a DM between two people, of which Slack tells us nothing.
+        unseen = incoming.address.via and self.channels.scope(incoming.address.chat) is None
+        return replace(filled, sender=sender, scope=scope, direct=incoming.direct and not unseen)
 
     async def _user(self, team: Team, user: str) -> Json:
         if (known := self._users.get((team.id, user))) is not None:

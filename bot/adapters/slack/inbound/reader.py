@@ -45,7 +45,7 @@ class Reader:
 
     def message(self, channel: str, raw: Json, edit: str = "") -> Message | None:
         user, ts = string(raw, "user"), string(raw, "ts")
-        automatic = raw.get("bot_id") or user in (self.bot_user, "USLACKBOT")
+        automatic = raw.get("bot_id") or user in (self.bot_user, "USLACKBOT", "USLACK")
         if automatic or NOTICES.fullmatch(string(raw, "subtype")) or not (user and ts and channel):
             return None
         mention = rf"<@{re.escape(self.bot_user)}(\|[^>]*)?>"

@@ -14,12 +14,14 @@ from markdown_it.token import Token
 from bot.adapters.slack.wire import escape
 from bot.adapters.text import BREAKS, best_break, units
 
-MOST_CHARACTERS = 11_500
+MOST_CHARACTERS = 10_000
+"""A message takes 12,000 of Markdown, but only this many in the cells of its tables."""
 MOST_FIGURES = 22
 """Slack makes a block of each of these and of the text after it, and allows 50 with the buttons."""
 FIGURES = ("heading_open", "hr", "table_open", "fence", "code_block")
-MOST_ROWS = 99
-NOTICE_CHARACTERS = 3900
+MOST_ROWS, MOST_COLUMNS = 99, 20
+EDIT_BYTES = 4000
+"""Of `text` in an edit. Slack's reference says characters, but it counts UTF-8 bytes."""
 EMPTY = "(empty message)"
 
 JOINER = "\u2060"
@@ -108,9 +110,12 @@ def _blocks(source: str, depth: int = 0) -> Iterator[tuple[str, int]]:
         first, text = group[0], "".join(lines[start:end])
         figures = sum(token.type in FIGURES for token in group)
         rows = sum(token.type == "tr_open" for token in group) - 1
+        columns = sum(token.type == "th_open" for token in group)
         fits = size(text) <= MOST_CHARACTERS and figures <= MOST_FIGURES and rows <= MOST_ROWS
         if first.type == "code_block" or (first.type == "fence" and not fits):
             yield from ((piece, 1) for piece in _fenced(first))
+        elif first.type == "table_open" and columns > MOST_COLUMNS:
+            yield from ((piece, 1) for piece in _fenced(Token("fence", "code", 0, content=text)))
         elif first.type == "table_open" and not fits:
             yield from ((piece, MOST_FIGURES) for piece in _tables(lines[start:end]))
         elif fits:
@@ -174,7 +179,7 @@ def _tokens(markdown: str) -> Iterator[Token]:
 
 def _notice(markdown: str) -> str:
     words = []
-    for token in _tokens(markdown[: 2 * NOTICE_CHARACTERS]):
+    for token in _tokens(markdown[: 2 * EDIT_BYTES]):
         if token.type in ("softbreak", "hardbreak", "paragraph_close", "heading_close", "tr_close"):
             words.append("\n")
         elif token.type == "list_item_open":
@@ -182,4 +187,7 @@ def _notice(markdown: str) -> str:
         else:
             words.append("  " if token.type in ("th_close", "td_close") else token.content)
     plain = "".join(words).strip() or markdown.strip()
-    return defuse(escape(next(cut(plain, NOTICE_CHARACTERS))))
+    room = min(size(plain), EDIT_BYTES)
+    while (used := len((notice := defuse(escape(next(cut(plain, room))))).encode())) > EDIT_BYTES:
+        room = room * EDIT_BYTES // used
+    return notice

@@ -2,34 +2,39 @@
 
 import asyncio
 import uuid
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 import aiohttp
 
-from bot.adapters import PlatformError, TryLaterError, UnreachableError
+from bot.adapters import PlatformError, TryLaterError
 from bot.adapters.slack.api import CALL_SECONDS, TRANSFER_SECONDS, Api, Team, call
-from bot.adapters.slack.failures import RefusedError, failure
-from bot.adapters.slack.outbound.markup import Part, cut, defuse, render, size
+from bot.adapters.slack.failures import NO_THREAD, RefusedError, about_form, failure
+from bot.adapters.slack.outbound.markup import EDIT_BYTES, Part, cut, defuse, render, size
 from bot.adapters.slack.wire import PRIVATE_ID, Json, escape, string
 from bot.messages import Address, Button, File
 
 QUIET: Json = {"unfurl_links": False, "unfurl_media": False, "parse": "none"}
-NOT_ABOUT_FORM = {"message_not_found", "cant_update_message", "edit_window_closed", "missing_scope"}
-NOT_ABOUT_FORM |= {"user_not_in_channel", "spent_url"}
 
 
 async def post(team: Team, to: Address, forms: Sequence[Json], replaces: str = "") -> str:
-    def request(form: Json) -> Awaitable[Json]:
-        if replaces:
-            # Left out, the old blocks would stay.
-            form = {"blocks": []} | form
-            return call(team.client.chat_update(channel=to.chat, ts=replaces, **form))
+    """Send the first of these forms that Slack takes."""
+    if replaces:
+        # Left out, the old blocks would stay.
+        edit: Json = {"blocks": []} | forms[0]
+        request = team.client.chat_update(channel=to.chat, ts=replaces, **edit)
+    else:
         thread = to.thread or None
-        return call(team.client.chat_postMessage(channel=to.chat, thread_ts=thread, **form))
-
-    return string(await _first_accepted(forms, request), "ts") or replaces
+        request = team.client.chat_postMessage(channel=to.chat, thread_ts=thread, **forms[0])
+    try:
+        return string(await call(request), "ts") or replaces
+    except PlatformError as error:
+        if isinstance(error, RefusedError) and error.code in NO_THREAD and to.thread:
+            return await post(team, replace(to, thread=""), forms)
+        if about_form(error) and forms[1:]:
+            return await post(team, to, forms[1:], replaces)
+        raise
 
 
 async def answer_privately(
@@ -40,18 +45,27 @@ async def answer_privately(
     message_id = replaces or f"{PRIVATE_ID}{uuid.uuid4().hex}"
     choices = forms(part, buttons, message_id)
 
-    def respond(form: Json) -> Awaitable[Json]:
+    async def respond(form: Json) -> None:
         manner = {"response_type": "ephemeral", "replace_original": bool(replaces)}
-        return _respond(api, team, url, form | manner)
+        await _respond(api, team, url, form | manner)
 
-    def whisper(form: Json) -> Awaitable[Json]:
+    async def whisper(form: Json) -> None:
         place: Json = {"channel": to.chat, "user": user, "thread_ts": to.thread or None}
-        return call(team.client.chat_postEphemeral(**place, **form))
+        await call(team.client.chat_postEphemeral(**place, **form))
+        if replaces and url:
+            with suppress(PlatformError):
+                await _respond(api, team, url, {"delete_original": True})
 
-    for request in (respond, whisper) if url else (whisper,):
-        with suppress(PlatformError):
-            await _first_accepted(choices, request)
-            return message_id
+    # Slack's webhooks refuse Markdown blocks, so each form tries both routes before a plainer one.
+    routes = [respond, whisper] if url else [whisper]
+    for form in choices:
+        for route in tuple(routes):
+            try:
+                await route(form)
+                return message_id
+            except PlatformError as error:
+                if not about_form(error):
+                    routes.remove(route)
     await post(team, await _own_chat(team, to), choices)
     return message_id
 
@@ -78,8 +92,8 @@ def forms(part: Part, buttons: Sequence[Button], name: str = "buttons") -> list[
     formatted = [{"type": "markdown", "text": part.markdown}, *actions]
     sections = [{"type": "section", "text": _plain(piece)} for piece in cut(part.markdown, 2900)]
     choices: list[Json] = [{"text": part.notice, "blocks": formatted}]
-    # Buttons need blocks, and so does an edit of more than 4,000 characters.
-    if actions or size(part.markdown) > 4000:
+    # Buttons need blocks, and so does a long edit.
+    if actions or len(escape(part.markdown).encode()) > EDIT_BYTES:
         choices.append({"text": part.notice, "blocks": sections + actions})
     choices.append({"text": escape(part.markdown), "mrkdwn": False})
     return [choice | QUIET for choice in choices]
@@ -104,17 +118,7 @@ def _plain(text: str) -> Json:
     return {"type": "plain_text", "text": escape(text), "emoji": False}
 
 
-async def _first_accepted(forms: Sequence[Json], send: Callable[[Json], Awaitable[Json]]) -> Json:
-    for form in forms[:-1]:
-        try:
-            return await send(form)
-        except RefusedError as error:
-            if isinstance(error, UnreachableError) or error.code in NOT_ABOUT_FORM:
-                raise
-    return await send(forms[-1])
-
-
-async def _respond(api: Api, team: Team, url: str, message: Json) -> Json:
+async def _respond(api: Api, team: Team, url: str, message: Json) -> None:
     try:
         async with (
             asyncio.timeout(CALL_SECONDS),
@@ -126,7 +130,7 @@ async def _respond(api: Api, team: Team, url: str, message: Json) -> Json:
     if response.status == 429:
         raise failure({}, response.headers)
     if response.ok and b'"ok":false' not in said:
-        return {}
+        return
     spent = response.status in (404, 410) or b"_url" in said
     raise RefusedError("The response URL was refused.", "spent_url" if spent else "invalid_blocks")
 

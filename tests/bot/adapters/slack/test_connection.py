@@ -117,3 +117,10 @@ async def test_stopping_leaves_no_task_behind(slack, adapter, bot):
     await until(lambda: not ours(), timeout=5)
     await bot.start()
     assert ours()
+
+
+async def test_nothing_is_heard_until_slack_says_who_the_bot_is(slack, bot):
+    slack.fail("auth.test", body={"ok": True}, times=2)
+    await bot.restart()
+    await slack.mention("hello")
+    assert [message.text for message in await bot.settled()] == ["hello"]

@@ -70,6 +70,8 @@ def test_prose_is_cut_between_paragraphs_then_sentences_and_never_in_a_character
     assert sources(f"{paragraph}\n\n{paragraph}") == [paragraph, paragraph]
     assert all(part.endswith(". ") for part in sources(paragraph * 3)[:-1])
     assert "".join(sources("😀" * 9000)) == "😀" * 9000
+    family = "👩\u200d👩\u200d👧"
+    assert not any(part.replace(family, "") for part in sources("x" * 3 + family * 2000)[1:])
 
 
 def test_many_headings_are_spread_over_messages_and_keep_their_text():
@@ -99,3 +101,11 @@ def test_any_answer_is_accepted_pings_nobody_and_loses_no_word(runs):
     before = rules.shown({"markdown_text": markdown})
     after = " ".join(map(rules.shown, messages(markdown)))
     assert not Counter(re.findall(r"w\d+", before)) - Counter(re.findall(r"w\d+", after))
+
+
+def test_tables_stay_within_slacks_cells_and_columns():
+    table = "| a | b |\n|-|-|\n" + f"| {'x' * 100} | {'y' * 100} |\n" * 27
+    assert len(sources(f"{table}\n{table}")) == 2
+    wide = "| n " * 21 + "|\n" + "|-" * 21 + "|\n" + "| 1 " * 21 + "|\n"
+    [part] = sources(wide)
+    assert code_of(part).strip() == wide.strip()

@@ -227,3 +227,32 @@ async def test_a_channel_with_a_new_id_is_reported(slack, bot):
     )
     await bot.settled()
     assert bot.inbox.moves == [("G1", "C1")]
+
+
+async def test_a_command_in_a_dm_between_two_people_is_not_direct(slack, bot):
+    slack.add_channel("D0COLLEAGUES", "im", has_bot=False)
+    await slack.slash("/sops", channel="D0COLLEAGUES")
+    command = await bot.last()
+    assert (command.direct, command.scope) == (False, Scope("D0COLLEAGUES"))
+
+
+@pytest.mark.parametrize("sender", ["USLACK", "USLACKBOT"])
+async def test_slacks_own_notices_are_no_messages(slack, bot, sender):
+    slack.add_user(sender, "Slack")
+    await slack.dm("You have been removed from #general", user=sender)
+    assert await bot.settled() == []
+
+
+async def test_blocks_that_only_spell_the_text_otherwise_do_not_double_it(slack, bot):
+    def run(text, **style):
+        return {"type": "text", "text": text, "style": style}
+
+    def section(*runs):
+        return {"type": "rich_text_section", "elements": list(runs)}
+
+    steps = {"type": "rich_text_list", "style": "ordered", "indent": 1}
+    steps["elements"] = [section(run("wash")), section(run("dry"))]
+    elements = [section(run("only ", italic=True), run("these")), steps]
+    typed = "_only_ these\n    a. wash\n    b. dry"
+    await slack.dm(typed, blocks=[{"type": "rich_text", "elements": elements}])
+    assert (await bot.last()).text == typed

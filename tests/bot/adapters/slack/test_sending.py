@@ -92,6 +92,9 @@ async def test_a_file_is_uploaded_into_the_thread(slack, adapter, thread):
         ({"error": "token_revoked"}, UnreachableError, None),
         ({"error": "is_archived"}, UnreachableError, None),
         ({"error": "not_in_channel"}, UnreachableError, None),
+        ({"error": "restricted_action_thread_locked"}, UnreachableError, None),
+        ({"error": "accesslimited"}, UnreachableError, None),
+        ({"error": "message_limit_exceeded"}, TryLaterError, None),
     ],
 )
 async def test_a_failure_is_named_and_not_retried(slack, adapter, thread, fault, kind, after):
@@ -130,13 +133,23 @@ async def test_a_private_answer_never_falls_back_to_the_channel(slack, bot, fiel
     assert [(s.channel, s.only_for) for s in slack.sent] == [(PUBLIC, ANN), (dm_of(ANN), "")]
 
 
-async def test_a_response_url_that_refuses_markdown_gets_plain_text(slack, bot):
+async def test_private_answers_keep_their_markdown_if_a_response_url_refuses_it(slack, bot):
+    slack.markdown_by_url = False
     await slack.slash("/sops")
-    [command] = await bot.settled()
-    slack.fail("response_url", "invalid_blocks", status=400)
-    await bot.send(command.address, "**none** yet")
+    await bot.send((await bot.last()).address, "**page 1**", buttons=[Button("Next", "/sops 2")])
+    assert [(sent.shown, sent.only_for) for sent in slack.sent] == [("page 1", ANN)]
+    await slack.press(slack.sent[0], "Next")
+    press = await bot.last()
+    await bot.send(press.address, "**page 2**", replaces=press.id)
+    assert [(sent.shown, sent.only_for) for sent in slack.sent] == [("page 2", ANN)]
+
+
+async def test_without_the_bot_in_the_chat_that_response_url_gets_plain_text(slack, bot):
+    slack.markdown_by_url = False
+    slack.add_channel("C0ELSEWHERE", has_bot=False)
+    await slack.slash("/sops", channel="C0ELSEWHERE")
+    await bot.send((await bot.last()).address, "**none** yet")
     assert [(s.shown, s.only_for) for s in slack.sent] == [("**none** yet", ANN)]
-    assert slack.calls_to("chat.postEphemeral") == []
 
 
 async def test_a_slash_commands_file_goes_to_the_senders_dm(slack, bot):
@@ -183,3 +196,55 @@ async def test_one_lost_thread_does_not_cost_the_others_their_status(slack, adap
     await adapter.signal(Address("slack", TEAM, PUBLIC, "1.000001"), "working")
     await adapter.signal(thread, "working")
     assert slack.statuses == [(PUBLIC, thread.thread, "processing")]
+
+
+@pytest.mark.parametrize("code", ["not_authorized", "no_permission", "thread_ts_not_allowed"])
+async def test_a_refused_status_is_not_said_to_show_and_spares_other_threads(
+    slack, adapter, thread, code
+):
+    other = Address("slack", TEAM, PUBLIC, (await slack.say("another", twins=())).ts)
+    slack.fail("agents.sessions.setStatus", code)
+    shows = [await adapter.signal(place, "working") for place in (thread, thread, other)]
+    assert shows == [False, False, True]
+    assert len(slack.calls_to("agents.sessions.setStatus")) == 2
+
+
+async def test_slacks_stop_button_ends_a_status_that_no_task_holds(slack, bot):
+    post = await slack.dm("go")
+    to = (await bot.last()).address
+    await bot.adapter.signal(to, "working")
+    slack.fail("agents.sessions.setStatus", status=503)
+    await bot.adapter.signal(to, "idle")
+    await slack.stop(post)
+    await bot.settled()
+    assert [status for _, _, status in slack.statuses] == ["processing", "active"]
+    assert await bot.adapter.signal(to, "working"), "a task that goes on shows again"
+
+
+@pytest.mark.parametrize("refusals", [0, 1])
+@pytest.mark.parametrize("answer", ["Готово. " * 400, "完" * 3000, "@here " * 600], ids=range(3))
+async def test_an_edit_is_measured_in_bytes(slack, adapter, thread, answer, refusals):
+    ts = await send(adapter, thread, "Working")
+    slack.fail("chat.update", "invalid_blocks", times=refusals)
+    await send(adapter, thread, answer, replaces=ts)
+    assert (slack.sent[0].text.replace("\u2060", ""), slack.refused) == (answer, [])
+
+
+async def test_markdown_that_crashes_slack_goes_plain_and_an_outage_waits(slack, adapter, thread):
+    slack.fail("chat.postMessage", "internal_error")
+    await send(adapter, thread, "- [x] done")
+    assert "blocks" not in slack.sent[0].versions[0] and slack.sent[0].text == "- [x] done"
+    slack.fail("chat.postMessage", "internal_error", times=9)
+    with pytest.raises(TryLaterError):
+        await send(adapter, thread, "- [x] done")
+
+
+@pytest.mark.parametrize(
+    "code", ["cannot_reply_to_message", "restricted_action_non_threadable_channel"]
+)
+async def test_where_no_thread_can_be_the_answer_goes_to_its_channel(slack, adapter, thread, code):
+    slack.fail("chat.postMessage", code)
+    await send(adapter, thread, "**Done**")
+    assert [(sent.channel, sent.thread, sent.shown) for sent in slack.sent] == [
+        (PUBLIC, "", "Done")
+    ]
