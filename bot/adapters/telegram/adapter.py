@@ -49,7 +49,8 @@ class TelegramAdapter:
             raise too_big
         with self._client.explained():
             try:
-                file = await self._client.raw("getFile", file_id=attachment.handle)
+                # The server answers only once it has fetched the whole file.
+                file = await self._client.raw("getFile", FILE_SECONDS, file_id=attachment.handle)
                 url = f"{self._client.base_file_url}/{file['file_path']}"
                 return await self._client.request.retrieve(url, read_timeout=FILE_SECONDS)
             except (BadRequest, InvalidToken, KeyError, TypeError) as failure:

@@ -17,8 +17,9 @@ Json = dict[str, Any]
 
 MB = 1024 * 1024
 FILE_SECONDS = 300
-LOST_CHAT = ("chat not found", "rights", "topic_closed", "chat_write_forbidden", "peer_id_invalid")
-LOST_TOPIC = ("thread not found", "topic_deleted")
+LOST_CHAT = ["chat not found", "rights", "topic_closed", "chat_write_forbidden", "peer_id_invalid"]
+LOST_CHAT += ["no write access", "chat_send_plain_forbidden", "chat_restricted", "channel_private"]
+LOST_TOPIC = ["thread not found", "topic_deleted"]
 RIVAL = (
     "Another program is receiving this Telegram bot's messages. Stop it, or revoke the token "
     "with @BotFather and put the new one in TELEGRAM_BOT_TOKEN."
@@ -46,11 +47,9 @@ class Client(Bot):
     async def identify(self) -> Identity:
         with self.explained():
             me = await self.raw("getMe")
-        if not isinstance(me, dict) or "id" not in me:
+        if not isinstance(me, dict) or not (me.get("id") and me.get("username")):
             raise TryLaterError("The server did not say who the bot is. Check TELEGRAM_API_URL.")
-        return Identity(
-            me["id"], me.get("username") or "", me.get("can_read_all_group_messages") is False
-        )
+        return Identity(me["id"], me["username"], me.get("can_read_all_group_messages") is False)
 
     @contextmanager
     def explained(self) -> Iterator[None]:

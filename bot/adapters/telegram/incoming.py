@@ -20,6 +20,7 @@ LONG_PART = 2000
 PASTE_LINGER, ALBUM_LINGER, FORWARD_LINGER = 2.0, 1.0, 0.7
 PASTE_GAP_SECONDS = 4
 OPEN_SERIES, HELD_PARTS = 500, 50
+EDITABLE_SECONDS, KNOWN_MESSAGES = 48 * 3600, 5000
 
 UNREADABLE = "I cannot read that kind of message. Please send it as text, a picture or a file."
 BARE_MENTION = "I am here. Mention me again with what you would like done."
@@ -46,6 +47,8 @@ class Reader:
     def __init__(self, commands: Collection[str]) -> None:
         self._commands = commands
         self._series: LRUCache[tuple[str, str, str], Series] = LRUCache(OPEN_SERIES)
+        self._versions: LRUCache[str, tuple[int, int]] = LRUCache(KNOWN_MESSAGES)
+        """For each message, a hash of what it says and the update that brought that."""
 
     def read(self, update: Json, me: Identity) -> Sequence[Incoming | Moved]:
         if query := update.get("callback_query"):
@@ -61,12 +64,25 @@ class Reader:
         from_bot = not raw.get("sender_chat") and raw["from"].get("is_bot")
         if from_bot or content.is_service(raw) or not (message := self._message(raw, me)):
             return []
+        changed = self._note_version(message, raw, update["update_id"])
         if not update.get("message"):
             key = f"{message.key}:{raw.get('edit_date')}:{update['update_id']}"
             edit = replace(message, key=key, edited=True, linger=0)
             # A live location arrives as an edit at every move.
-            return [edit] if edit.addressed and "location" not in raw else []
+            return [edit] if changed and edit.addressed and "location" not in raw else []
         return [message] if message.direct else self._gather(message, raw)
+
+    def _note_version(self, message: Message, raw: Json, update: int) -> bool:
+        """Whether its sender may have changed it. A reaction, too, can arrive as an edit."""
+        if message.sent_at - (raw.get("date") or 0) > EDITABLE_SECONDS:
+            return False
+        # A file's handle is not the same in every update.
+        files = tuple((file.name, file.size) for file in message.attachments)
+        said = hash((message.text, message.addressed, tuple(content.quotes(raw)), files))
+        if (known := self._versions.get(message.key)) and known[0] == said:
+            return known[1] == update
+        self._versions[message.key] = said, update
+        return True
 
     def _message(self, raw: Json, me: Identity) -> Message | None:
         text, mentioned = content.typed(raw, me)

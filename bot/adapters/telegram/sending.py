@@ -16,6 +16,7 @@ from memory.codec import storable
 
 MAX_PHOTO, MAX_UPLOAD = 10 * MB, 50 * MB
 MAX_LABEL = 64
+NO_FILES = re.compile("rights to send (photos|documents)|chat_send_(photos|docs|media)_forbidden")
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,9 @@ async def send(client: Client, post: Post) -> str:
             return post.replaces
         if lesser := _without_refused(post, said):
             return await send(client, lesser)
+        if NO_FILES.search(said):  # Text still gets through, so the chat is not lost.
+            remedy = "An admin can allow that, or make the bot an admin."
+            raise PlatformError(f"This group does not let the bot send files. {remedy}") from None
         raise
     except (AttributeError, KeyError, TypeError) as odd:
         # It was taken, so trying again would post it twice.
@@ -45,7 +49,7 @@ async def send(client: Client, post: Post) -> str:
 
 def _without_refused(post: Post, said: str) -> Post | None:
     content = post.content
-    if any(sign in said for sign in LOST_CHAT + LOST_TOPIC):
+    if any(sign in said for sign in LOST_CHAT + LOST_TOPIC) and not NO_FILES.search(said):
         return None
     if post.reply_to and re.search("replied|reply message|to reply", said):
         return replace(post, reply_to="")

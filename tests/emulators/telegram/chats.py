@@ -45,6 +45,8 @@ class Chat:
     actions: list = field(default_factory=list)
     """Each chat action, as (action, topic)."""
     blocked: bool = False
+    banned: set = field(default_factory=set)
+    """What members may not send here: "photo", "document" or both."""
     moved_to: int | None = None
     ids: itertools.count = field(default_factory=lambda: itertools.count(1000))
 

@@ -134,6 +134,11 @@ class TelegramEmulator(Server):
         self.push(edited_message=edited)
         return edited
 
+    def react(self, message, *, after=0):
+        """A reaction, so many seconds after the message, which a bot may get as an edit."""
+        now = self.chat(message["chat"]["id"]).messages[message["message_id"]]
+        self.push(edited_message=now | {"edit_date": now["date"] + after})
+
     def press(self, sent, label=None, *, user=USER, data=None):
         """Press a button, and return the press's id. `data` presses one that is gone by now."""
         press = f"press{next(self._numbers)}"

@@ -213,6 +213,8 @@ class Server:
     def _upload(self, args, kind):
         with args[kind].file as stream:
             name, data = args[kind].filename, stream.read()
+        if kind in self._chat(args).banned:
+            raise Refusal(f"not enough rights to send {kind}s to the chat")
         rules.check_upload(data, photo=kind == "photo")
         return self._post(args, self._media(kind, name, data), kind=kind, name=name, data=data)
 

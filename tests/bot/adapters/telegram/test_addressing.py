@@ -132,3 +132,14 @@ async def test_an_edit_in_a_group_counts_when_it_is_addressed(tg, bot):
     tg.edit(message, "sum that")
     tg.edit(message, f"{tg.mention} sum that")
     assert [(each.text, each.edited) for each in await bot.take()] == [("sum that", True)]
+
+
+async def test_a_reaction_is_no_edit(tg, bot):
+    message = tg.say(f"{tg.mention} sum this", chat=GROUP)
+    tg.react(message)
+    tg.edit(message, f"{tg.mention} sum that")
+    tg.react(message)
+    from_before_the_start = tg.chat().post(message["from"], None, text="delete the drafts")
+    tg.react(from_before_the_start, after=3 * 24 * 3600)
+    taken = [(each.text, each.edited) for each in await bot.take()]
+    assert taken == [("sum this", False), ("sum that", True)]

@@ -231,3 +231,10 @@ async def test_check_names_the_setting_when_the_server_is_not_telegram(tg):
     tg.garble("getMe", '{"ok": true, "result": []}')
     with pytest.raises(PlatformError, match="TELEGRAM_API_URL"):
         await check(tg.token, tg.url)
+
+
+async def test_nothing_is_read_until_telegram_says_who_the_bot_is(tg, listen, inbox):
+    tg.garble("getMe", '{"ok": true, "result": {"id": 424242}}', times=2)
+    tg.say(f"{tg.mention} hello", chat=-100)
+    listen()
+    assert texts(await inbox.take()) == ["hello"]

@@ -188,6 +188,7 @@ FAULTS = {
     "odd result": (lambda tg: tg.garble("*", '{"ok": true, "result": {"a": 1}}'), PlatformError),
     "blocked": (lambda tg: setattr(tg.chat(), "blocked", True), UnreachableError),
     "muted": (lambda tg: tg.fail("*", 400, "not enough rights to send text"), UnreachableError),
+    "no access": (lambda tg: tg.fail("*", 400, "have no write access to it"), UnreachableError),
     "no chat": (lambda tg: tg.chats.clear(), UnreachableError),
     "revoked": (lambda tg: tg.revoke(), UnreachableError),
     "refused": (lambda tg: tg.fail("*", 400, "ODD", times=math.inf), PlatformError),
@@ -225,3 +226,15 @@ async def test_200_stalled_chats_do_not_hold_up_another(tg, post):
     for task in stalled:
         task.cancel()
     await asyncio.wait(stalled)
+
+
+async def test_a_group_that_bans_files_still_gets_text(tg, adapter, post):
+    chart = File("chart.png", png(), picture=True)
+    tg.chat(-100).banned.add("photo")
+    await adapter.send(address(-100), chart)
+    tg.chat(-100).banned.add("document")
+    with pytest.raises(PlatformError, match="does not let the bot send files") as raised:
+        await adapter.send(address(-100), chart)
+    assert raised.type is PlatformError
+    await post("Done", address(-100))
+    assert [sent.kind for sent in tg.sent(-100)] == ["document", "text"]
