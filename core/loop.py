@@ -19,8 +19,8 @@ async def run(task: Task, listen: Listen) -> Ended | Asked:
             case Consult():
                 if not await listen():
                     await consult(task)
-            case Run(call, after_step):
-                if not (after_step and await listen()):
+            case Run(call, can_wait):
+                if not (can_wait and await listen()):
                     await run_step(task, call)
             case Record(event):
                 task.record(event)

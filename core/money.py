@@ -81,5 +81,5 @@ def dollars(value: float) -> str:
 
 def amount(agent: Agent, cap: float) -> str:
     """A cap as it applies: in tokens, where the model has no known price."""
-    priced = cost(agent.model.name, Usage()) is not None
+    priced = cost(agent.model.served, Usage()) is not None
     return dollars(cap) if priced else f"{cap * TOKENS_PER_DOLLAR:,.0f} tokens"

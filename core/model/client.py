@@ -20,6 +20,7 @@ from core.model.failures import (
     read_error,
     smaller_output,
     trouble,
+    unparsed,
 )
 from memory.records.events import Block, Usage
 
@@ -31,6 +32,9 @@ BACKOFF = (0.5, 2, 6, 15, 35, 60)
 LONGEST_WAIT = 60
 PATIENCE = 150
 """No try starts later than this many seconds after the first one failed."""
+CIRCLING = "circling"
+"""The stop reason of a reply that we broke off because it only repeated itself."""
+MALFORMED = "schema_enforcement_failed"
 
 
 @dataclass(frozen=True)
@@ -65,14 +69,17 @@ class Model:
         fallback: str | None = None,
         most_at_once: int = 64,
         backoff: Sequence[float] = BACKOFF,
-        silence: float = 300,
+        silence: float | None = None,
     ) -> None:
         self.name = name
+        self.served = name
+        """The name that it last answered under. llama-server gives its own, whatever is asked."""
         self._key = api_key.strip()
         self._base_url = base_url
         self._fallback = fallback
         self._backoff = backoff
-        self._silence = silence
+        # A local server says nothing until it has read the whole prompt, which may take long.
+        self._silence = silence or (900 if base_url else 300)
         self._pool = Pool(most_at_once)
         self._output_limits: dict[str, int] = {}
         self._connecting: asyncio.Task[AsyncAnthropic | Failure] | None = None
@@ -171,11 +178,17 @@ class Model:
                 "/v1/messages", cast_to=httpx2.Response, content=content, stream=True
             )
             async with contextlib.aclosing(reply):
-                return await _read(reply, name, prompt["messages"])
+                outcome = await _read(reply, name, prompt["messages"])
         except APIStatusError as error:
-            return read_error(error.body, error.status_code, _retry_after(error.response))
+            outcome = read_error(error.body, error.status_code, _retry_after(error.response))
         except (APIConnectionError, httpx2.HTTPError) as error:
-            return Setback(0, str(error.__cause__ or error))
+            slow = httpx2.ReadTimeout in (type(error), type(error.__cause__))
+            return Setback(408 if slow else 0, str(error.__cause__ or error))
+        if isinstance(outcome, Response) and name == self.name:
+            self.served = outcome.model
+        if isinstance(outcome, Setback) and unparsed(outcome):
+            return Response((), MALFORMED, Usage(), self.served if name == self.name else name)
+        return outcome
 
 
 async def _read(reply: "httpx2.Response", name: str, history: list[Block]) -> Response | Setback:
@@ -196,10 +209,13 @@ async def _read(reply: "httpx2.Response", name: str, history: list[Block]) -> Re
                 assembly.add(event.get("type") or frame.event, event)
             elif frame.event == "content_block_delta":
                 return Setback(0, "a part of the answer was garbled")
+            if assembly.circling:
+                assembly.message["stop_reason"] = CIRCLING
+                break
         message = assembly.message
         if not message.get("stop_reason"):
             return Setback(0, "the answer ended early") if streamed else Setback(200)
-        blocks = assembly.blocks(history)
+        blocks = () if assembly.circling else assembly.blocks(history)
         details = message.get("stop_details") or {}
         refusal = str(details.get("explanation") or details.get("category") or "")
     except (AttributeError, KeyError, RecursionError, TypeError, ValueError):

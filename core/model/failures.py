@@ -51,6 +51,9 @@ _NO_MODEL = re.compile(
     r"(invalid|unknown|no such) model|not a valid model"
     r"|model.{0,80}(not.found|does not exist|retired|end.of.life)"
 )
+_UNPARSED = re.compile(
+    r"failed to parse input at|invalid diff|the model produced output that|error parsing tool call"
+)
 _OUTPUT_LIMIT = re.compile(r"max(imum)?.(completion.|output.|new.)?tokens")
 _LEAST_OUTPUT = 1_000
 
@@ -62,7 +65,7 @@ _MESSAGES: dict[Kind, str] = {
     "model": "The server does not offer the model {model}{said}. "
     "Check WORKTOP_MODEL, and ANTHROPIC_BASE_URL if you set it.",
     "overflow": "The conversation is too long for {model}{said}. "
-    "Lower WORKTOP_CONTEXT_TOKENS, or start afresh with /new.",
+    "Start afresh with /new, lower WORKTOP_CONTEXT_TOKENS, or give the model a larger window.",
     "thinking": "The server refused the model's earlier reasoning{said}. Start afresh with /new.",
     "image": "The server refused an image{said}. "
     "Send a smaller one, or set WORKTOP_MODEL to a model that reads images.",
@@ -99,6 +102,8 @@ def classify(setback: Setback) -> Kind:
         return "overflow"
     if status >= 500 and re.search(r"image.{0,20}not supported", words):
         return "image"
+    if status >= 500 and re.search(r"jinja|chat template", words):
+        return "rejected"
     if status in (0, 200, 408, 409, 425, 429) or (status >= 500 and status != 501):
         return "unavailable"
     if status in (404, 410) or _NO_MODEL.search(words):
@@ -106,6 +111,11 @@ def classify(setback: Setback) -> Kind:
     if re.search(r"thinking|bound to a different conversation", words):
         return "thinking"
     return "image" if re.search(r"image|multimodal|\bvision", words) else "rejected"
+
+
+def unparsed(setback: Setback) -> bool:
+    """Whether the server only failed to read its own model's tool call, which is no outage."""
+    return bool(_UNPARSED.match(setback.said.lower()))
 
 
 def smaller_output(setback: Setback, asked: int) -> int | None:
@@ -131,6 +141,7 @@ def trouble(setback: Setback) -> str:
     return {
         0: "could not be reached, or broke off",
         200: "sent an answer that could not be read",
+        408: "took too long to answer",
         429: "is limiting our rate",
         529: "is overloaded",
     }.get(setback.status, "is having trouble")
@@ -140,7 +151,7 @@ def explain(setback: Setback, model: str, api_key: str) -> Failure:
     # A stand-in key such as "x" is no secret, and hiding it would garble the server's words.
     said = setback.said.replace(api_key, "[key]") if len(api_key) >= 8 else setback.said
     said = " ".join(said.encode(errors="replace").decode().split())[:300].rstrip(".")
-    if not said and setback.status > 200:
+    if not said and setback.status not in (0, 200, 408):
         said = f"status {setback.status}"
     kind, quoted = classify(setback), f" ({said})" if said else ""
     message = _MESSAGES[kind].format(said=quoted, model=model, trouble=trouble(setback))

@@ -4,6 +4,7 @@ import json
 import math
 import uuid
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from memory.records.events import Block, Usage
@@ -11,6 +12,8 @@ from memory.records.events import Block, Usage
 # The cache is searched 20 blocks back from a marker; this leaves a margin.
 _LOOKBACK = 16
 _TEXT_DELTAS = ("text", "thinking", "signature", "partial_json")
+# In pieces of the stream, which are about tokens: a phrase, and a run of nothing but its repeats.
+_LONGEST_PHRASE, _CIRCLING = 200, 600
 
 
 def encode(value: object) -> bytes:
@@ -80,6 +83,8 @@ class Assembly:
         self._usage: Block = {}
         self._blocks: dict[object, Block] = {}
         self._parts: dict[tuple[object, str], list[str]] = {}
+        self.circling = False
+        """The latest pieces are one phrase over and over, which a small model never leaves."""
 
     def add(self, kind: str | None, event: Block) -> None:
         index, delta = event.get("index"), event.get("delta") or {}
@@ -99,7 +104,9 @@ class Assembly:
                     block["citations"] = [*(block.get("citations") or []), delta["citation"]]
                 for field in _TEXT_DELTAS:
                     if delta.get(field):
-                        self._parts.setdefault((index, field), []).append(delta[field])
+                        parts = self._parts.setdefault((index, field), [])
+                        parts.append(delta[field])
+                        self.circling = _circles(parts)
 
     def _count(self, usage: object) -> None:
         if isinstance(usage, dict):
@@ -108,7 +115,10 @@ class Assembly:
 
     def usage(self) -> Usage:
         names = ("input", "output", "cache_read_input", "cache_creation_input")
-        return Usage(*(self._usage.get(f"{name}_tokens", 0) for name in names))
+        usage = Usage(*(self._usage.get(f"{name}_tokens", 0) for name in names))
+        # A stream that we leave never gives its total, but each piece was at least a token.
+        pieces = sum(map(len, self._parts.values()))
+        return replace(usage, output=pieces) if self.circling else usage
 
     def blocks(self, history: Iterable[Block]) -> tuple[Block, ...]:
         """The blocks, mended only where the next request would be refused for them."""
@@ -127,6 +137,13 @@ class Assembly:
             if block["type"] != "text" or (block.get("text") or "").strip():
                 kept.append(block)
         return tuple(json.loads(encode(kept)))
+
+
+def _circles(parts: list[str]) -> bool:
+    if len(parts) < _CIRCLING or len(parts) % 100:
+        return False
+    tail = parts[-_CIRCLING:]
+    return any(tail[length:] == tail[:-length] for length in range(1, _LONGEST_PHRASE + 1))
 
 
 def _arguments(given: Any) -> Block:

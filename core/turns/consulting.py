@@ -9,10 +9,11 @@ from core.context.weights import weigh, weigh_json
 from core.model.client import Response
 from core.model.failures import Failure
 from core.money import bill, over_cap
+from core.prompts import note
 from core.task import Task
 from core.turns.acting import finish
 from core.turns.steps import key_info
-from memory.records.events import Ended, Replied, Said
+from memory.records.events import Ended, Noted, Replied, Said
 
 _LEAST_REQUEST = 2800
 _TOO_LARGE = (
@@ -26,17 +27,17 @@ async def consult(task: Task) -> None:
         task.record(pause)
         return
     keep_within_budget(task)
-    mended: set[str] = set()
+    tried: set[object] = set()
     while isinstance(response := await _respond(task), Failure):
-        if response.kind in mended or not _mend(task, response):
-            if task.outlasts and await task.outlasts(response):
-                return
-            if response.kind == "rejected":
-                # Whatever the server objects to must not poison the next task too.
-                task.store.tasks.update(task.id, veiled=len(task.events))
-            await finish(task, Ended("failed", response.message))
+        if _mend(task, response, tried):
+            continue
+        if task.outlasts and await task.outlasts(response):
             return
-        mended.add(response.kind)
+        if response.kind == "rejected":
+            # Whatever the server objects to must not poison the next task too.
+            task.store.tasks.update(task.id, veiled=len(task.events))
+        await finish(task, Ended("failed", response.message))
+        return
     # A thinking block's signature covers its exact text.
     blocks = tuple(b if "thinking" in b["type"] else task.mask.deep(b) for b in response.blocks)
     stop_reason, model, usage = response.stop_reason, response.model, response.usage
@@ -54,18 +55,29 @@ async def _respond(task: Task) -> Response | Failure:
     return response
 
 
-def _mend(task: Task, failure: Failure) -> bool:
-    """Rebuild the view without what the server refused, where that can help."""
+def _mend(task: Task, failure: Failure, tried: set[object]) -> bool:
+    """Rebuild the view without what the server refused, in a way that was not yet tried."""
+    ceiling = _halved(task) if failure.kind == "overflow" else None
+    if (failure.kind, ceiling) in tried:
+        return False
+    tried.add((failure.kind, ceiling))
+    images = ("image", None) not in tried
     match failure.kind:
         case "overflow":
-            # Halve the request, but never at the cost of people's words or of `key_info`.
-            words = weigh(event for event in task.events if isinstance(event, Said))
-            least = _LEAST_REQUEST + 2 * words + weigh_json(key_info(task.events))
-            reframe(task, ceiling=min(task.budget.ceiling, max(task.weight // 2, least)))
+            reframe(task, ceiling=ceiling, images=images)
         case "thinking":
-            reframe(task, NEW_TASK)
+            reframe(task, NEW_TASK, images=images)
         case "image":
+            task.report(failure.message)
+            task.record(Noted(note("images refused")))
             reframe(task, NEW_TASK, images=False)
         case _:
             return False
     return True
+
+
+def _halved(task: Task) -> int:
+    """Half the request's weight, but never at the cost of people's words or of `key_info`."""
+    words = weigh(event for event in task.events if isinstance(event, Said))
+    least = _LEAST_REQUEST + 2 * words + weigh_json(key_info(task.events))
+    return min(task.budget.ceiling, max(task.weight // 2, least))

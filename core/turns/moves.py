@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
+from core.model.client import CIRCLING, MALFORMED
 from core.prompts import note, sections
 from core.turns.ladder import climb
 from memory.records.events import (
@@ -23,6 +24,12 @@ SCHEDULED = "scheduled"
 """The stop reason of a call that a job dictated."""
 _MOST_MISHAPS = 3
 _MOST_PAUSES = 10
+# By stop reason: the note that the model gets, and what a person is told once it keeps happening.
+_MISHAPS = {
+    "max_tokens": ("cut off call", "ran past its output limit"),
+    MALFORMED: ("malformed", "held a tool call that could not be read"),
+    CIRCLING: ("circling", "kept repeating itself"),
+}
 
 
 @dataclass(frozen=True)
@@ -33,8 +40,8 @@ class Consult:
 @dataclass(frozen=True)
 class Run:
     call: Call
-    after_step: bool
-    """Another call of the same reply has just finished, so people may have spoken meanwhile."""
+    can_wait: bool
+    """What people said meanwhile goes first, unless the call was ordered or just approved."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +65,8 @@ def next_move(events: Sequence[Event]) -> Move:
             # Only a crash leaves a start as the last word.
             return Record(Finished(step, call.id, False, note("outcome unknown")))
     reply, since = latest_reply(events)
-    if waiting := open_calls(events):
-        return Run(waiting[0], isinstance(events[-1], Finished))
+    if reply and (waiting := open_calls(events)):
+        return Run(waiting[0], bool(reply.model) and not isinstance(events[-1], Said))
     if reply is None or any(isinstance(event, Noted) for event in since):
         return Consult()
     if not reply.model:
@@ -119,16 +126,13 @@ def _after_words(events: Sequence[Event], reply: Replied) -> Move:
         return Consult()
     if reply.usable and reply.stop_reason != "max_tokens":
         return Finish(Ended("done", answer.strip()))
+    mishap, cause = _MISHAPS.get(reply.stop_reason, ("empty", "came back empty"))
     if len(idle) <= _MOST_MISHAPS:
-        return Record(Noted(note(_mishap(reply))))
+        return Record(Noted(note("cut off text" if reply.usable else mishap)))
     if reply.usable:
         return Finish(Ended("done", f"{answer}\n\n(Cut off at the model's output limit.)"))
-    cause = "ran past its output limit" if reply.stop_reason == "max_tokens" else "came back empty"
-    text = f"The model's reply {cause} {len(idle)} times. Try again, or ask for a smaller part."
+    text = (
+        f"The model gave no usable reply in {len(idle)} tries; the last {cause}. "
+        "Try again, ask for a smaller part, or set WORKTOP_MODEL to a stronger model."
+    )
     return Finish(Ended("failed", text))
-
-
-def _mishap(reply: Replied) -> str:
-    if reply.stop_reason == "max_tokens":
-        return "cut off text" if reply.usable else "cut off call"
-    return "malformed" if reply.stop_reason == "schema_enforcement_failed" else "empty"

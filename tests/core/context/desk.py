@@ -41,7 +41,7 @@ class Tokenizer:
 class Desk:
     """`script` is an iterator of turns. Every request must pass the emulator's rules."""
 
-    name = "claude-sonnet-5-6"
+    name = served = "claude-sonnet-5-6"
 
     def __init__(self, folder, budget=30_000, tokenizer=None):
         self.count, self.script, self.steering = tokenizer or Tokenizer(), iter(()), []

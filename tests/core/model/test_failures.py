@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from core.model.client import BACKOFF, Request
+from core.model.client import BACKOFF, MALFORMED, Request
 from tests.emulators import anthropic as fault
 from tests.emulators.anthropic import error, raw, say
 from tests.waiting import until
@@ -32,6 +32,7 @@ def sse(text):
         fault.stream_error(),
         fault.stream_error("api_error", "Internal server error"),
         fault.stream_error("rate_limit_error", "Slow down"),
+        fault.loading(),
         fault.cut(),
         fault.early_end(),
         raw("<html>Bad gateway</html>", 502, "text/html"),
@@ -78,7 +79,10 @@ LLAMA = {"type": "exceed_context_size_error", "message": "request (5000 tokens) 
         (fault.stream_error("invalid_request_error", "prompt is too long"), "overflow", "/new"),
         (invalid("Invalid `signature` in `thinking` block"), "thinking", "/new"),
         (invalid("image exceeds 5 MB maximum"), "image", "smaller"),
-        (error(500, "server_error", "image input is not supported"), "image", "WORKTOP_MODEL"),
+        (fault.no_vision(), "image", "WORKTOP_MODEL"),
+        (fault.small_window(), "overflow", "larger window"),
+        (fault.no_template(), "rejected", "--jinja"),
+        (error(500, "server_error", "Jinja Exception: roles must alternate"), "rejected", "roles"),
         (invalid("Something {else}\nentirely."), "rejected", "(Something {else} entirely)"),
     ],
 )
@@ -148,6 +152,27 @@ async def test_a_server_that_is_down_is_reported(model_with):
 async def test_a_silent_stream_is_given_up_but_a_slow_one_is_not(api, model_with):
     api.script = [fault.hang(), fault.delay(0.01), say("Here.")]
     assert (await model_with(silence=0.5).respond(HELLO)).blocks == (say("Here."),)
+
+
+@pytest.mark.parametrize("silent", [fault.hang(), fault.delay(60)], ids=["midway", "at first"])
+async def test_a_slow_server_is_not_called_unreachable(api, model_with, silent):
+    api.script = [silent]
+    failure = await model_with(silence=0.1, backoff=[]).respond(HELLO)
+    assert "took too long to answer." in failure.message
+
+
+@pytest.mark.parametrize(
+    "unread",
+    [
+        fault.unparsed_call("My credit balance exceeds the context"),
+        error(500, "server_error", "Invalid diff: now finding less tool calls!"),
+        error(500, "server_error", "The model produced output that does not match the expected"),
+    ],
+)
+async def test_a_call_that_the_server_could_not_parse_is_no_outage(api, model, unread):
+    api.script = [unread, say("Never asked for.")]
+    response = await model.respond(HELLO)
+    assert (response.blocks, response.stop_reason) == ((), MALFORMED)
 
 
 @pytest.mark.parametrize(

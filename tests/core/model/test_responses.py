@@ -4,9 +4,19 @@ import json
 
 import pytest
 
-from core.model.client import Request
+from core.model.client import CIRCLING, Request
 from memory.records.events import Usage
-from tests.emulators.anthropic import Turn, call, cut_call, hang, problems, raw, say, think
+from tests.emulators.anthropic import (
+    Turn,
+    call,
+    circling,
+    cut_call,
+    hang,
+    problems,
+    raw,
+    say,
+    think,
+)
 from tests.emulators.anthropic.turns import frame
 from tests.waiting import until
 
@@ -123,6 +133,24 @@ async def test_a_call_cut_by_the_limit_never_looks_whole(api, model):
     response = await model.respond(HELLO)
     assert response.stop_reason == "max_tokens"
     assert response.blocks[0]["input"].keys() == {"invalid_json"}
+
+
+@pytest.mark.parametrize(
+    "endless",
+    [circling("la"), circling(field="thinking"), circling(" ".join(map(str, range(200))))],
+)
+async def test_a_reply_that_circles_is_left_and_its_tokens_are_counted(api, model, endless):
+    api.script = [endless]
+    response = await model.respond(HELLO)
+    assert (response.blocks, response.stop_reason, response.usage.output) == ((), CIRCLING, 600)
+    await until(lambda: api.in_flight == 0, "the stream to close", timeout=10)
+
+
+async def test_a_long_table_of_like_rows_is_no_circling(api, model):
+    pieces = [piece for row in range(300) for piece in (str(row), *",0,0,0,0\n")]
+    deltas = (frame("content_block_delta", index=0, delta={"text": piece}) for piece in pieces)
+    api.script = [stream(*deltas, stop_reason="end_turn")]
+    assert (await model.respond(HELLO)).blocks == (say("".join(pieces)),)
 
 
 async def test_lone_surrogates_are_replaced_both_ways(api, model):

@@ -27,6 +27,12 @@ class Broken(Fault):
 
 
 @dataclass(frozen=True)
+class Circling(Fault):
+    phrase: str
+    field: str
+
+
+@dataclass(frozen=True)
 class Delay(Fault):
     seconds: float
 
@@ -111,6 +117,38 @@ def early_end():
 def hang():
     """The stream goes silent until the client leaves."""
     return Broken("hang")
+
+
+def circling(phrase="and so on ", field="text"):
+    """One word at a time, for ever. The field may also be `thinking` or `partial_json`."""
+    return Circling(phrase, field)
+
+
+def _llama(status, type, message):
+    """An error as llama-server gives it."""
+    return raw({"error": {"code": status, "message": message, "type": type}}, status)
+
+
+def loading():
+    return _llama(503, "unavailable_error", "Loading model")
+
+
+def small_window(tokens=3033, window=2048):
+    message = f"request ({tokens} tokens) exceeds the available context size ({window} tokens)"
+    return _llama(400, "exceed_context_size_error", message)
+
+
+def no_vision():
+    return _llama(500, "server_error", "image input is not supported")
+
+
+def no_template():
+    return _llama(500, "server_error", "tools param requires --jinja flag")
+
+
+def unparsed_call(text='<tool_call>{"name": "code_run"'):
+    """llama-server could not read what its model wrote, and quotes it."""
+    return Broken("error", "server_error", f"Failed to parse input at pos 22: {text}")
 
 
 def delay(seconds):

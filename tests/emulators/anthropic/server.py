@@ -1,6 +1,7 @@
 """The HTTP side: check the request, then play the script's next turn or a fault."""
 
 import asyncio
+import contextlib
 import inspect
 import json
 import math
@@ -11,7 +12,7 @@ from aiohttp import web
 from . import faults
 from .prompt import cached_usage, compact, last_digest, running_tokens, signed
 from .rules import examine
-from .turns import as_turn, call, frame, frames, say
+from .turns import as_turn, call, frame, frames, say, think
 
 LARGEST_BODY = 32 * 1024 * 1024
 
@@ -43,6 +44,8 @@ class AnthropicEmulator:
         self.cache = set()
         self.models = None
         """The ids that exist; None for any."""
+        self.served = None
+        """The name that answers, whatever was asked for, as on llama-server."""
         self.headers = {}
         """Those of the latest request."""
         self.in_flight = 0
@@ -121,6 +124,8 @@ class AnthropicEmulator:
         if isinstance(turn, faults.Broken):
             message = self._message(body, as_turn(say("Half an ans")), run, usage)
             return await _break(request, frames(message)[:-3], turn)
+        if isinstance(turn, faults.Circling):
+            return await _circle(request, self._message(body, as_turn([]), run, usage), turn)
         turn = as_turn(turn)
         message = self._message(body, turn, run, usage)
         if not learning:
@@ -172,7 +177,7 @@ class AnthropicEmulator:
             "id": f"msg_{uuid.uuid4().hex[:24]}",
             "type": "message",
             "role": "assistant",
-            "model": body["model"],
+            "model": self.served or body["model"],
             "content": blocks,
             "stop_reason": turn.stop_reason,
             "stop_sequence": None,
@@ -197,6 +202,19 @@ async def _stream(request, events):
     response = web.StreamResponse(headers={"content-type": "text/event-stream; charset=utf-8"})
     await response.prepare(request)
     await response.write(b"".join(events))
+    return response
+
+
+async def _circle(request, message, fault):
+    block = {"text": say(""), "thinking": think(), "partial_json": call("code_run")}[fault.field]
+    start = frame("content_block_start", index=0, content_block=block)
+    response = await _stream(request, [frames(message)[0], start])
+    deltas = ({fault.field: f"{word} "} for word in fault.phrase.split())
+    phrase = b"".join(frame("content_block_delta", index=0, delta=delta) for delta in deltas)
+    with contextlib.suppress(ConnectionError):
+        while True:
+            await response.write(phrase * 20)
+            await asyncio.sleep(0)
     return response
 
 

@@ -6,7 +6,7 @@ import re
 import time
 
 from tests.core.context.desk import page
-from tests.emulators.anthropic import call, hang, overflow, say, think
+from tests.emulators.anthropic import call, hang, overflow, say, small_window, think
 from tests.rig.world import extends, last_result, size_of, text_of
 from tests.waiting import until
 
@@ -137,7 +137,23 @@ async def test_a_kill_at_a_compaction_loses_no_history(on_telegram):
     assert "memory/history/1/1" in last_result(model.requests[-1])
 
 
-async def test_an_overflow_is_compacted_and_tried_once_more(on_telegram):
+async def test_a_window_far_below_the_budget_is_reached_by_halving(on_telegram):
+    model = on_telegram.model
+
+    def script(request):
+        if len(model.requests) == 1:
+            return [call("code_run", script=f"print('{n}' * 9900)") for n in range(4)]
+        return small_window() if size_of(request) > 10_000 else say("It fitted.")
+
+    model.script = script
+    await on_telegram.start()
+
+    await on_telegram.chat().asks(REQUEST, "It fitted.")
+
+    assert len(model.requests) > 3 and REQUEST in text_of(model.requests[-1])
+
+
+async def test_an_overflow_ends_the_task_once_nothing_more_can_go(on_telegram):
     model, chat, request = on_telegram.model, on_telegram.chat(), page("request", 4000)
     model.script = [*map(writing, range(4)), overflow(), say("It fitted.")]
     await on_telegram.start()

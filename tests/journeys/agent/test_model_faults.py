@@ -1,9 +1,11 @@
 """Whatever the model or its server does, the task ends well or says why, and the chat lives on."""
 
 import asyncio
+import base64
 
 import pytest
 
+from tests.core.context.desk import picture
 from tests.emulators import anthropic as api
 from tests.emulators.anthropic import Turn, call, cut_call, say, think
 from tests.rig.world import extends, last_result, results_of, text_of
@@ -77,8 +79,10 @@ async def test_a_cut_off_call_never_runs(world):
         (lambda: Turn([think(), say(" \n")]), "empty"),
         (
             lambda: Turn([call("file_write", path="x", content="")], "schema_enforcement_failed"),
-            "4",
+            "could not be read",
         ),
+        (api.unparsed_call, "could not be read"),
+        (lambda: api.circling(field="partial_json"), "kept repeating itself"),
     ],
 )
 async def test_useless_replies_are_retried_a_few_times_and_then_told(world, turn, told):
@@ -96,6 +100,45 @@ async def test_an_answer_cut_off_by_the_output_limit_is_continued(world):
     world.model.script = [Turn([say("The first ha")], "max_tokens"), say("lf, and the second.")]
 
     await world.chat().asks("hello", "The first half, and the second.")
+
+
+async def test_a_reply_that_circles_is_discarded_and_the_model_gets_another_try(world):
+    world.model.script = [api.circling("round and round"), say("Briefly, then.")]
+
+    await world.chat().asks("hello", "Briefly, then.")
+
+    shown = text_of(world.model.requests[1])
+    assert "kept repeating itself" in shown and "round and round" not in shown
+
+
+async def test_a_model_without_sight_goes_on_and_is_told_why(world):
+    world.model.script = [api.no_vision(), api.small_window(), say("I cannot see it.")]
+    chat = world.chat()
+
+    await chat.say("what is this?", files={"dot.png": base64.b64decode(picture(64).data)})
+    await chat.sees("I cannot see it.")
+
+    refused, _, retried = map(text_of, world.model.requests)
+    assert "image/png" in refused and "image/png" not in retried
+    assert "you cannot see them" in retried
+
+
+async def test_words_that_come_during_a_reply_go_before_its_first_call(world):
+    chat = world.chat()
+
+    async def script(request):
+        if len(world.model.requests) > 1:
+            return say("Left alone.")
+        await chat.say("wait, don't")
+        await until(lambda: world.store().inbox.waiting_for(1), "the steering")
+        return call("file_write", path="gone", content="x")
+
+    world.model.script = script
+    await chat.asks("clean up", "Left alone.")
+
+    assert "Not run" in last_result(world.model.requests[1])
+    assert "wait, don't" in text_of(world.model.requests[1])
+    assert not list(world.home.rglob("gone"))
 
 
 async def test_a_paused_turn_is_sent_back_unchanged(world):

@@ -114,7 +114,8 @@ async def test_an_unknown_model_is_capped_in_tokens(on_telegram, reports):
     model, chat = on_telegram.model, on_telegram.chat()
     model.script = [*writes(4), say("Finished.")]
     model.count = lambda text: len(text) / 3 * reports
-    await on_telegram.start(model="qwen3-local", task_cap=0.0115)
+    model.served = "qwen3.gguf"  # As llama-server answers, whichever model is asked for.
+    await on_telegram.start(task_cap=0.0115)
 
     await chat.asks("Write four files", "spending cap of 4,600 tokens")
 
