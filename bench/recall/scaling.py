@@ -11,7 +11,7 @@ from string import ascii_lowercase
 from tempfile import TemporaryDirectory
 
 from memory.database import Database
-from memory.knowledge.index import index
+from memory.knowledge.index import build_index
 from memory.knowledge.pointers import pointers
 from memory.knowledge.procedure import Author, Procedure
 from memory.knowledge.sops import Sops
@@ -69,7 +69,7 @@ def measure_sops(db: Database, size: int, queries: Sequence[str]) -> float:
         milliseconds(lambda request: pointers(db, Scope(), "bench", request), requests)
         for requests in (queries, [prose(1500)[:8000] for _ in range(10)])
     )
-    rendering = milliseconds(lambda person: index(db, Scope(), person), ["bench"] * 10)
+    rendering = milliseconds(lambda person: build_index(db, Scope(), person), ["bench"] * 10)
     print(
         f"{size} SOPs: pointers {short:.1f} ms, or {long:.1f} ms for 8,000 characters; "
         f"L1 {rendering:.1f} ms"

@@ -36,10 +36,6 @@ class Index:
         return "\n".join(filter(None, lines))
 
 
-def index(db: Database, scope: Scope, person: str, guides: Sequence[str] = ()) -> str:
-    return build_index(db, scope, person, guides).text
-
-
 def build_index(
     db: Database, scope: Scope, person: str, guides: Sequence[str] = (), *, attended: bool = True
 ) -> Index:

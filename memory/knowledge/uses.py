@@ -85,9 +85,6 @@ class Uses:
         """From the first use that this scope may see to the latest."""
         return self._select(scope, "sop = :key", sop.id)
 
-    def of_task(self, scope: Scope, task: int) -> Sequence[Use]:
-        return self._select(scope, "task = :key", task)
-
     def saved(self, scope: Scope, since: datetime | None = None) -> Spent:
         """What successful repeats spent less than their SOP's first success. It can be negative."""
         first: dict[int, Spent] = {}

@@ -1,7 +1,7 @@
 from contextlib import suppress
 
 from memory.knowledge.facts import Claim, RulesFullError
-from memory.knowledge.index import build_index, index
+from memory.knowledge.index import build_index
 from memory.knowledge.procedure import Author, Procedure
 from memory.scope import Scope
 
@@ -15,14 +15,14 @@ def save(sops, name, category="general"):
 
 
 def test_a_small_memory_is_short_and_names_everything(db, sops):
-    empty = index(db, SHARED, "ann", GUIDES)
+    empty = build_index(db, SHARED, "ann", GUIDES).text
     assert len(empty) < 380
     assert "memory/history/TASK/STEP" in empty
     names = [f"a-fairly-long-skill-name-{n}" for n in range(20)]
     for name in names:
         save(sops, name)
     sops.disable(save(sops, "switched-off"))
-    text = index(db, SHARED, "ann", GUIDES)
+    text = build_index(db, SHARED, "ann", GUIDES).text
     assert len(text) - len(empty) < 650
     assert all(name in text for name in names)
     assert "switched-off" not in text
@@ -38,7 +38,7 @@ def test_a_full_memory_folds_into_categories_and_keeps_every_rule(db, facts, sop
             rule = facts.add(SHARED, Claim(topic="", text=f"{n:x<50}", teacher="ann", rule=True))
             facts.share(SHARED, rule.entry.id, binds_everyone=True)
     rules = facts.rules(SHARED, "ann")
-    text = index(db, SHARED, "ann", GUIDES)
+    text = build_index(db, SHARED, "ann", GUIDES).text
     assert len(rules) == 17
     assert all(rule.text in text for rule in rules)
     assert len(text) <= 1500
