@@ -76,7 +76,8 @@ class SlackAdapter:
                 return await posting.upload(api, team, to, content)
             if to.via:
                 return await posting.answer_privately(api, team, to, content, buttons, replaces)
-            return await posting.post(team, to, posting.forms(content, buttons), replaces)
+            forms = posting.forms(content, buttons, to.thread)
+            return await posting.post(team, to, forms, replaces)
 
     async def signal(self, to: Address, activity: Activity) -> bool:
         return await self._statuses.show(to, activity)

@@ -10,7 +10,7 @@ from telegram.error import BadRequest, ChatMigrated, InvalidToken
 from bot.adapters import Intake, PlatformError, Received
 from bot.adapters.telegram import markup
 from bot.adapters.telegram.client import FILE_SECONDS, MB, Client
-from bot.adapters.telegram.incoming import PLATFORM
+from bot.adapters.telegram.incoming import GENERAL, PLATFORM, Reader
 from bot.adapters.telegram.parts import Part
 from bot.adapters.telegram.polling import Poller
 from bot.adapters.telegram.sending import Post, number, send
@@ -26,7 +26,7 @@ class TelegramAdapter:
 
     def __init__(self, token: str, api_url: str, commands: Mapping[str, str]) -> None:
         self._client = Client(token, api_url)
-        self._commands = commands
+        self._commands, self._reader = commands, Reader(commands)
         self._intake: Intake | None = None
 
     async def close(self) -> None:
@@ -34,7 +34,7 @@ class TelegramAdapter:
 
     async def listen(self, intake: Intake) -> None:
         self._intake = intake
-        await Poller(self._client, self._commands, intake).run()
+        await Poller(self._client, self._reader, self._commands, intake).run()
 
     async def describe(self, incoming: Received, *, context: bool = False) -> Received:
         """An update already holds all there is: a bot cannot read a chat's history."""
@@ -82,8 +82,10 @@ class TelegramAdapter:
 
     async def signal(self, to: Address, activity: Activity) -> bool:
         if activity == "working":
+            # A forum's General topic shows typing only under its id, which a message may not name.
+            topic = number(to.thread) or (GENERAL if to.chat in self._reader.forums else None)
             with suppress(Exception):
                 async with asyncio.timeout(TYPING_SECONDS):
-                    await self._client.send_chat_action(to.chat, "typing", number(to.thread))
+                    await self._client.send_chat_action(to.chat, "typing", topic)
                     return True
         return False

@@ -13,6 +13,7 @@ from bot.messages import Address, Incoming, Message, Person, Press
 
 PLATFORM = "telegram"
 ANONYMOUS = "telegram:anonymous"
+GENERAL = 1
 COMMAND = re.compile(r"([/!]\w+)(?:@(\w+))?(?=\s|$)", re.ASCII)
 
 LONG_PART = 2000
@@ -46,6 +47,7 @@ class Series:
 class Reader:
     def __init__(self, commands: Collection[str]) -> None:
         self._commands = commands
+        self.forums: set[str] = set()
         self._series: LRUCache[tuple[str, str, str], Series] = LRUCache(OPEN_SERIES)
         self._versions: LRUCache[str, tuple[int, int]] = LRUCache(KNOWN_MESSAGES)
         """For each message, a hash of what it says and the update that brought that."""
@@ -57,6 +59,7 @@ class Reader:
         if not raw or raw["chat"].get("is_direct_messages"):
             return []
         chat = str(raw["chat"]["id"])
+        (self.forums.add if raw["chat"].get("is_forum") else self.forums.discard)(chat)
         if new := raw.get("migrate_to_chat_id"):
             return [Moved(chat, str(new))]
         if old := raw.get("migrate_from_chat_id"):
@@ -169,9 +172,9 @@ def _press(query: Json) -> list[Press]:
 
 def _address(raw: Json) -> Address:
     chat = str(raw["chat"]["id"])
-    # Reply chains carry a thread id too, and a forum's General topic refuses its own, which is 1.
+    # Reply chains carry a thread id too, and a forum's General topic refuses its own.
     topic = raw.get("is_topic_message") and raw.get("message_thread_id")
-    general = topic == 1 and raw["chat"].get("type") != "private"
+    general = topic == GENERAL and raw["chat"].get("type") != "private"
     return Address(PLATFORM, chat, chat, str(topic) if topic and not general else "")
 
 

@@ -33,9 +33,10 @@ UNHOOKED = (
 
 
 class Poller:
-    def __init__(self, client: Client, commands: Mapping[str, str], intake: Intake) -> None:
-        self._client, self._commands, self._intake = client, commands, intake
-        self._reader = Reader(commands)
+    def __init__(
+        self, client: Client, reader: Reader, commands: Mapping[str, str], intake: Intake
+    ) -> None:
+        self._client, self._reader, self._commands, self._intake = client, reader, commands, intake
         self._errands: set[asyncio.Task[object]] = set()
         self._me: Identity | None = None
         self._groups: set[str] = set()

@@ -60,6 +60,7 @@ class People(SocketMode):
 
     async def delete(self, post):
         before = self.channels[post.channel].messages.pop(post.ts)
+        self.deleted.add((post.channel, post.ts))
         event = {"type": "message", "subtype": "message_deleted", "deleted_ts": post.ts}
         event |= {"hidden": True, "ts": self.new_ts(), "previous_message": before}
         return await self._announce(post.channel, event, {}, ("message",))

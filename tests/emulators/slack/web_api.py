@@ -210,6 +210,9 @@ class WebApi(SocketMode):
 
     def _post(self, channel, arguments, *, only_for="", file=None, **fields):
         messages, thread = self._channel(channel).messages, arguments.get("thread_ts") or ""
+        if (channel, thread) in self.deleted:
+            thread, arguments = "", arguments | {"thread_ts": None}
+        # Slack has no such error, and would post at the top level here too.
         require(not thread or thread in messages, "thread_not_found")
         sent = Sent(channel, self.new_ts(), thread, [arguments], only_for, file)
         self.sent.append(sent)

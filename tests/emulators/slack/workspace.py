@@ -110,6 +110,8 @@ class Workspace:
             GROUP_DM: Channel("mpim"),
         }
         self.sent: list[Sent] = []
+        self.deleted = set()
+        """The channel and ts of each message that its sender deleted."""
         self.files = {}
         self.response_urls = {}
         self._numbers = itertools.count(1)

@@ -164,7 +164,10 @@ class Server:
 
     def _api_send_chat_action(self, args):
         topic = int(args.get("message_thread_id", 0)) or None
-        self._chat(args).actions.append((args["action"], topic))
+        chat = self._chat({"chat_id": args["chat_id"]} if topic == 1 else args)
+        # A forum's General topic refuses its id on a message, and shows no action without it.
+        if bool(topic) == chat.forum or topic in chat.topics:
+            chat.actions.append((args["action"], topic))
         return True
 
     def _post(self, args, fields, **content):

@@ -105,6 +105,8 @@ class Reader:
             held_by, via = block, _via(user, payload)
         elif container.get("is_ephemeral"):
             via = _via(user, payload)
+        elif seconds(block):  # Once a root is deleted, Slack posts its replies in the channel.
+            thread = block
         moment = string(payload, "trigger_id") + string(action, "action_ts") or uuid.uuid4()
         address = Address(
             PLATFORM, self.workspace, channel, thread or ("" if via else held_by), via

@@ -86,8 +86,8 @@ async def upload(api: Api, team: Team, to: Address, file: File) -> str:
     return string(answer.get("file"), "id")
 
 
-def forms(part: Part, buttons: Sequence[Button], name: str = "buttons") -> list[Json]:
-    """The ways to send a part, from the best to the plainest."""
+def forms(part: Part, buttons: Sequence[Button], name: str = "") -> list[Json]:
+    """The ways to send a part, from the best to the plainest. A press brings `name` back."""
     actions = list(_actions(buttons, name))
     formatted = [{"type": "markdown", "text": part.markdown}, *actions]
     sections = [{"type": "section", "text": _plain(piece)} for piece in cut(part.markdown, 2900)]

@@ -256,3 +256,12 @@ async def test_blocks_that_only_spell_the_text_otherwise_do_not_double_it(slack,
     typed = "_only_ these\n    a. wash\n    b. dry"
     await slack.dm(typed, blocks=[{"type": "rich_text", "elements": elements}])
     assert (await bot.last()).text == typed
+
+
+async def test_a_button_keeps_its_thread_when_the_root_is_deleted(slack, bot):
+    post = await slack.mention("go")
+    asked = await bot.last()
+    await slack.delete(post)
+    await bot.send(asked.address, "Which?", buttons=[Button("A", "q:1")])
+    await slack.press(slack.sent[0], "A")
+    assert (slack.sent[0].thread, (await bot.last()).address) == ("", asked.address)

@@ -238,3 +238,12 @@ async def test_a_group_that_bans_files_still_gets_text(tg, adapter, post):
     assert raised.type is PlatformError
     await post("Done", address(-100))
     assert [sent.kind for sent in tg.sent(-100)] == ["document", "text"]
+
+
+async def test_typing_shows_in_a_forums_general_topic_and_in_a_plain_group(tg, adapter, bot):
+    tg.chat(-100).forum = True
+    for chat in (-100, -200):
+        tg.say(f"{tg.mention} hello", chat=chat)
+    for message in await bot.take():
+        await adapter.signal(message.address, "working")
+    assert (tg.chat(-100).actions, tg.chat(-200).actions) == ([("typing", 1)], [("typing", None)])
