@@ -13,7 +13,7 @@ async def web_scan(
     page: int = 1,
     tab: int | None = None,
 ) -> Result:
-    task, address = context.task, url or None
+    task, address = context.task, url
     await check_room(task)  # Any page may start a download.
 
     async def scan(limit: int) -> Result:
@@ -23,7 +23,7 @@ async def web_scan(
             task.place,
             url=opening,
             text_only=text_only,
-            keyword=keyword or None,
+            keyword=keyword,
             page=page,
             tab=tab,
             limit=limit,
