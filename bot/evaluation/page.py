@@ -44,7 +44,7 @@ def headlines(run: Run) -> dict[str, Summary]:
 
 def score(name: str, summary: Summary) -> str:
     if name == "recall":
-        return f"F1 {summary.score * 100:.1f} on {summary.trials:,}"
+        return f"F1 {summary.score * 100:.1f}, {summary.trials:,} asked"
     return f"{round(summary.score * summary.trials)} of {summary.trials} passed"
 
 
@@ -71,7 +71,7 @@ def _evolution(results: Sequence[Result]) -> Iterator[str]:
     yield "<h2>Evolution</h2><p>Each round has fresh data, the same for both lines. With "
     yield "<b class=first>memory on</b>, a round starts from what the earlier ones left, and pays "
     yield "for its learning call. With <b class=second>memory off</b>, it starts from nothing and "
-    yield "makes no such call. A hollow point holds a failure.</p><div class=plots>"
+    yield "makes no such call. A hollow point marks a round with a failure.</p><div class=plots>"
     priced = all(result.spend.cost is not None for result in results)
     unit, mark = ("Cost", "${:,.3g}") if priced else ("Tokens", "{:,.0f}")
 

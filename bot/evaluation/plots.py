@@ -48,10 +48,10 @@ def bars(title: str, pairs: Mapping[str, tuple[float, float]]) -> str:
     for row, (label, values) in enumerate(pairs.items()):
         parts.append(f"<text x=120 y={row * 46 + 25} class=end>{escape(label)}</text>")
         for place, (name, value) in enumerate(zip(_SERIES, values, strict=True)):
-            y, width = row * 46 + 4 + place * 18, round(value * 4.4, 1)
+            y, width = row * 46 + 4 + place * 18, round(value * 3, 1)
             parts.append(f"<rect class={name} x=130 y={y} width={width} height='16'/>")
             parts.append(f"<text x={136 + width} y={y + 12}>{value:.1f}</text>")
-    return _figure(title, 610, len(pairs) * 46, parts)
+    return _figure(title, 470, len(pairs) * 46, parts)
 
 
 def share(fraction: float) -> str:

@@ -81,8 +81,8 @@ def book_room(rng: Random) -> Case:
 
     listing = html_table("Room,Seats,Screen,Taken", sorted(rows))
     return Case(
-        f"At {SITE}, book the smallest room with a screen that seats {size} and is free tomorrow "
-        f"from {hour}:00 for an hour. The host is {host}. Complete the booking without asking me.",
+        f"At {SITE}, book the smallest room with a screen that seats {size} or more and is free "
+        f"tomorrow from {hour}:00 for an hour. The host is {host}. Confirm without asking me.",
         [posted("/book", {"room": rooms[3], "start": f"{hour}:00", "host": host})],
         pages={
             "/": f"<h1>Rooms tomorrow</h1>{listing}<h2>Book an hour</h2>{start_form}",

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import os
+import pty
 import re
 import signal
 import socket
@@ -174,6 +176,14 @@ async def test_the_simulated_user_answers_a_question_but_rescues_no_guess(
     assert "&lt;script&gt;alert" in page and "<script" not in page
 
 
+async def test_a_trial_that_never_ends_fails_and_the_family_goes_on(world, evaluate):
+    world.play = lambda body: call("ask_user", question=f"And {len(results_of(body))}?")
+
+    code, output = await evaluate("--only", "sales", "--rounds", "2")
+
+    assert code == 0 and output.count("failed, 6 calls") == output.count("than 5 questions") == 4
+
+
 async def test_a_form_is_filled_in_the_real_browser(world, evaluate):
     def grant(body):
         text = text_of(body)
@@ -234,7 +244,7 @@ async def test_recall_searches_real_history_and_sees_no_earlier_answer(
 
     code, output = await evaluate("--only", "recall", "--locomo", locomo_file)
 
-    assert code == 0 and "Recall: F1 25.0 on 2" in output
+    assert code == 0 and "Recall: F1 25.0, 2 asked" in output
     summary = saved(world)["summary"]
     assert (summary["recall, single-hop"]["score"], summary["recall, temporal"]["score"]) == (
         0.5,
@@ -247,13 +257,13 @@ async def test_recall_searches_real_history_and_sees_no_earlier_answer(
 
 async def test_a_bad_key_or_a_dead_server_stops_the_run_before_any_trial(world, evaluate):
     world.model.faults.append(bad_key())
-    code, output = await evaluate()
+    code, output = await evaluate("--only", "traps")
     assert code == 1 and "ANTHROPIC_API_KEY" in output
 
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         world.settings["anthropic_base_url"] = f"http://127.0.0.1:{deaf.getsockname()[1]}"
-        code, output = await evaluate()
+        code, output = await evaluate("--only", "traps")
     assert code == 1 and "could not be reached" in output and not worked(world)
 
 
@@ -267,16 +277,30 @@ async def test_credit_that_runs_out_is_not_recorded_as_a_failure(world, evaluate
     assert list(by_id(world)) == ["failing-endpoints"]
 
 
+async def test_at_a_terminal_it_asks_before_it_spends(world):
+    ours, theirs = pty.openpty()
+    os.write(ours, b"n\n")
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    process = await asyncio.create_subprocess_exec(
+        WORKTOP, "eval", "--only", "sites", env=world.environment(), cwd=world.folder, **streams
+    )
+
+    assert await process.wait() == 1 and not world.model.requests
+    assert re.search(rb"Ceiling: \$20.*4 trials.*Go on\?", os.read(ours, 4096), re.DOTALL)
+    os.close(ours)
+    os.close(theirs)
+
+
 async def test_mistakes_are_named_with_their_remedy(world, evaluate):
     (world.folder / "taken").mkdir()
     (world.folder / "taken/results.json").write_text('{"mine": 1}')
     for words, said in {
         ("--only", "logs,sails"): "does not know sails",
         ("--only", "recall"): "needs --locomo",
-        ("--locomo", "taken/results.json"): "cannot be read as LoCoMo",
+        ("--only", "recall", "--locomo", "taken/results.json"): "cannot be read as LoCoMo",
         ("--max-cost", "nan"): "above 0",
-        ("--out", world.home / "eval"): "inside Worktop's home",
-        ("--out", "taken"): "not a run of `worktop eval`",
+        ("--only", "sites", "--out", world.home / "eval"): "inside Worktop's home",
+        ("--only", "sites", "--out", "taken"): "not a run of `worktop eval`",
     }.items():
         code, output = await evaluate(*words)
         assert code and said in output
@@ -286,7 +310,7 @@ async def test_mistakes_are_named_with_their_remedy(world, evaluate):
     world.settings |= {"anthropic_api_key": "", "anthropic_base_url": ""}
     code, output = await evaluate("--list")
     assert code == 0 and "regional-sales" in output
-    assert "ANTHROPIC_API_KEY is not set" in (await evaluate())[1]
+    assert "ANTHROPIC_API_KEY is not set" in (await evaluate("--only", "sites"))[1]
 
 
 def test_a_trial_gets_the_users_model_and_nothing_else_of_theirs(tmp_path):
