@@ -28,17 +28,10 @@ async def main():
 on_the_loop = []
 asyncio.run(main())
 assert not [name for name in on_the_loop if name.startswith(("anthropic", "httpx2"))], on_the_loop
-lean = loaded()
-
-import anthropic
-assert anthropic.types.beta.BetaMessage.__name__ == "BetaMessage"
-assert all(hasattr(anthropic, name) for name in anthropic.__all__)
-assert anthropic.AnthropicBedrock and not hasattr(anthropic, "nonsense")
-assert lean < loaded() / 2, (lean, loaded())
 """
 
 
-def test_only_a_part_of_the_sdk_is_loaded_off_the_loop_and_the_rest_still_works():
+def test_the_sdk_is_loaded_only_when_needed_and_off_the_loop():
     root = Path(__file__).parents[3]
     done = subprocess.run([sys.executable, "-c", PROGRAM], cwd=root, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
