@@ -1,8 +1,6 @@
 """One call to the model, with our own retries and fallback around the SDK."""
 
 import asyncio
-import contextlib
-import email.utils
 import math
 import random
 import time
@@ -11,30 +9,26 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from core.fairness import WORKTOP, Asker, Pool
-from core.model import sdk, wire
+from core.model import wire
 from core.model.failures import (
     Failure,
     Setback,
     classify,
     explain,
-    read_error,
     smaller_output,
     trouble,
     unparsed,
 )
+from core.model.wire import Response as Response
 from memory.records.events import Block, Usage
 
 if TYPE_CHECKING:
-    import httpx2
     from anthropic import AsyncAnthropic
 
 BACKOFF = (0.5, 2, 6, 15, 35, 60)
 LONGEST_WAIT = 60
 PATIENCE = 150
 """No try starts later than this many seconds after the first one failed."""
-CIRCLING = "circling"
-"""The stop reason of a reply that we broke off because it only repeated itself."""
-MALFORMED = "schema_enforcement_failed"
 
 
 @dataclass(frozen=True)
@@ -44,17 +38,6 @@ class Request:
     system: str
     tools: Sequence[Block]
     messages: Sequence[Block]
-
-
-@dataclass(frozen=True)
-class Response:
-    """A whole answer. `refusal` is the server's explanation of that stop reason, if it gave one."""
-
-    blocks: tuple[Block, ...]
-    stop_reason: str
-    usage: Usage
-    model: str
-    refusal: str = ""
 
 
 class Model:
@@ -147,9 +130,13 @@ class Model:
 
     async def _client(self) -> "AsyncAnthropic | Failure":
         if not self._connecting:
-            connecting = asyncio.to_thread(sdk.connect, self._key, self._base_url, self._silence)
-            self._connecting = asyncio.create_task(connecting)
+            self._connecting = asyncio.create_task(asyncio.to_thread(self._connect))
         return await asyncio.shield(self._connecting)
+
+    def _connect(self) -> "AsyncAnthropic | Failure":
+        from core.model.sdk import connect
+
+        return connect(self._key, self._base_url, self._silence)
 
     async def _fitted(
         self, client: "AsyncAnthropic", prompt: Block, name: str, max_tokens: int
@@ -168,68 +155,11 @@ class Model:
     async def _attempt(
         self, client: "AsyncAnthropic", prompt: Block, name: str, max_tokens: int
     ) -> Response | Setback:
-        import httpx2
-        from anthropic import APIConnectionError, APIStatusError
+        from core.model.sdk import send
 
-        # Ready bytes spare the SDK its walk through the request, and raw events its typed models.
-        content = wire.encode({"model": name, "max_tokens": max_tokens, "stream": True, **prompt})
-        try:
-            reply = await client.post(
-                "/v1/messages", cast_to=httpx2.Response, content=content, stream=True
-            )
-            async with contextlib.aclosing(reply):
-                outcome = await _read(reply, name, prompt["messages"])
-        except APIStatusError as error:
-            outcome = read_error(error.body, error.status_code, _retry_after(error.response))
-        except (APIConnectionError, httpx2.HTTPError) as error:
-            slow = httpx2.ReadTimeout in (type(error), type(error.__cause__))
-            return Setback(408 if slow else 0, str(error.__cause__ or error))
+        outcome = await send(client, {"model": name, "max_tokens": max_tokens, **prompt})
         if isinstance(outcome, Response) and name == self.name:
             self.served = outcome.model
         if isinstance(outcome, Setback) and unparsed(outcome):
-            return Response((), MALFORMED, Usage(), self.served if name == self.name else name)
+            return Response((), wire.MALFORMED, Usage(), self.served if name == self.name else name)
         return outcome
-
-
-async def _read(reply: "httpx2.Response", name: str, history: list[Block]) -> Response | Setback:
-    from anthropic import AsyncStream
-
-    assembly = wire.Assembly()
-    streamed = "event-stream" in reply.headers.get("content-type", "")
-    try:
-        if not streamed and (whole := wire.decode((await reply.aread()).decode("utf-8-sig"))):
-            if whole.get("error"):
-                return read_error(whole)
-            assembly.add("message", whole)
-        async for frame in AsyncStream.raw_events(reply):
-            event = wire.decode(frame.data)
-            if frame.event == "error" or (event and event.get("error")):
-                return read_error(event or frame.data)
-            if event:
-                assembly.add(event.get("type") or frame.event, event)
-            elif frame.event == "content_block_delta":
-                return Setback(0, "a part of the answer was garbled")
-            if assembly.circling:
-                assembly.message["stop_reason"] = CIRCLING
-                break
-        message = assembly.message
-        if not message.get("stop_reason"):
-            return Setback(0, "the answer ended early") if streamed else Setback(200)
-        blocks = () if assembly.circling else assembly.blocks(history)
-        details = message.get("stop_details") or {}
-        refusal = str(details.get("explanation") or details.get("category") or "")
-    except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
-        return Setback(200)
-    texts = (message["stop_reason"], message.get("model") or name, refusal)
-    stop_reason, model, refusal = (str(text).encode(errors="replace").decode() for text in texts)
-    return Response(blocks, stop_reason, assembly.usage(), model, refusal)
-
-
-def _retry_after(reply: "httpx2.Response") -> float:
-    """The header is a number of seconds, or a date."""
-    value = reply.headers.get("retry-after", "")
-    with contextlib.suppress(ValueError):
-        return float(value)
-    with contextlib.suppress(ValueError, OverflowError):
-        return email.utils.parsedate_to_datetime(value).timestamp() - time.time()
-    return 0

@@ -143,6 +143,7 @@ def trouble(setback: Setback) -> str:
         200: "sent an answer that could not be read",
         408: "took too long to answer",
         429: "is limiting our rate",
+        503: "is not ready",
         529: "is overloaded",
     }.get(setback.status, "is having trouble")
 

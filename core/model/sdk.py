@@ -1,12 +1,25 @@
-"""The `anthropic` SDK's client. Its import takes seconds, so nothing loads it before `connect`."""
+"""One request through the `anthropic` SDK. Importing it takes seconds, so do that in a thread."""
 
+import contextlib
+import email.utils
 import re
-from typing import TYPE_CHECKING, Any
+import time
+from typing import Any
 
-from core.model.failures import Failure
+import httpx2
+from anthropic import (
+    APIConnectionError,
+    APIStatusError,
+    AsyncAnthropic,
+    AsyncStream,
+    DefaultAsyncHttpxClient,
+    Omit,
+)
 
-if TYPE_CHECKING:
-    from anthropic import AsyncAnthropic
+from core.model import wire
+from core.model.failures import Failure, Setback, read_error
+from core.model.wire import CIRCLING, Response
+from memory.records.events import Block
 
 _BAD_KEY = "ANTHROPIC_API_KEY holds a character that no key has. Paste it again, then restart."
 _BAD_URL = "ANTHROPIC_BASE_URL is not an http:// or https:// address. Correct it, then restart."
@@ -16,11 +29,8 @@ _BAD_NETWORK = (
 )
 
 
-def connect(api_key: str, base_url: str | None, silence: float) -> "AsyncAnthropic | Failure":
-    """A client that takes neither key nor address from the environment. Slow: use a thread."""
-    import httpx2
-    from anthropic import AsyncAnthropic, DefaultAsyncHttpxClient, Omit
-
+def connect(api_key: str, base_url: str | None, silence: float) -> AsyncAnthropic | Failure:
+    """A client that takes neither key nor address from the environment."""
     if not (api_key.isascii() and api_key.isprintable()):
         return Failure("key", _BAD_KEY)
     # People often paste the address with the part that the SDK adds.
@@ -46,3 +56,54 @@ def connect(api_key: str, base_url: str | None, silence: float) -> "AsyncAnthrop
     except (ImportError, OSError, ValueError) as error:
         # The error's own text could show a proxy's password.
         return Failure("rejected", _BAD_NETWORK.format(type(error).__name__))
+
+
+async def send(client: AsyncAnthropic, body: Block) -> Response | Setback:
+    """Read raw events: `messages.stream` raises at a small model's broken arguments."""
+    content = wire.encode(body | {"stream": True})
+    try:
+        reply = await client.post(
+            "/v1/messages", cast_to=httpx2.Response, content=content, stream=True
+        )
+        async with contextlib.aclosing(reply):
+            return await _read(reply, body["model"], body["messages"])
+    except APIStatusError as error:
+        return read_error(error.body, error.status_code, _retry_after(error.response))
+    except (APIConnectionError, httpx2.HTTPError) as error:
+        slow = httpx2.ReadTimeout in (type(error), type(error.__cause__))
+        return Setback(408 if slow else 0, str(error.__cause__ or error))
+
+
+async def _read(reply: httpx2.Response, name: str, history: list[Block]) -> Response | Setback:
+    assembly = wire.Assembly()
+    streamed = "event-stream" in reply.headers.get("content-type", "")
+    try:
+        if not streamed and (whole := wire.decode((await reply.aread()).decode("utf-8-sig"))):
+            if whole.get("error"):
+                return read_error(whole)
+            assembly.add("message", whole)
+        async for frame in AsyncStream.raw_events(reply):
+            event = wire.decode(frame.data)
+            if frame.event == "error" or (event and event.get("error")):
+                return read_error(event or frame.data)
+            if event:
+                assembly.add(event.get("type") or frame.event, event)
+            elif frame.event == "content_block_delta":
+                return Setback(0, "a part of the answer was garbled")
+            if assembly.message.get("stop_reason") == CIRCLING:
+                break
+        if not assembly.message.get("stop_reason"):
+            return Setback(0, "the answer ended early") if streamed else Setback(200)
+        return assembly.response(name, history)
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
+        return Setback(200)
+
+
+def _retry_after(reply: httpx2.Response) -> float:
+    """The header is a number of seconds, or a date."""
+    value = reply.headers.get("retry-after", "")
+    with contextlib.suppress(ValueError):
+        return float(value)
+    with contextlib.suppress(ValueError, OverflowError):
+        return email.utils.parsedate_to_datetime(value).timestamp() - time.time()
+    return 0

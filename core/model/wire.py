@@ -4,7 +4,7 @@ import json
 import math
 import uuid
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any
 
 from memory.records.events import Block, Usage
@@ -13,7 +13,19 @@ from memory.records.events import Block, Usage
 _LOOKBACK = 16
 _TEXT_DELTAS = ("text", "thinking", "signature", "partial_json")
 # In pieces of the stream, which are about tokens: a phrase, and a run of nothing but its repeats.
-_LONGEST_PHRASE, _CIRCLING = 200, 600
+_LONGEST_PHRASE, _LONGEST_RUN = 200, 600
+
+CIRCLING = "circling"
+"""The stop reason of a reply that we left, because it was one phrase over and over."""
+MALFORMED = "schema_enforcement_failed"
+
+
+@dataclass(frozen=True)
+class Response:
+    blocks: tuple[Block, ...]
+    stop_reason: str
+    usage: Usage
+    model: str
 
 
 def encode(value: object) -> bytes:
@@ -83,8 +95,6 @@ class Assembly:
         self._usage: Block = {}
         self._blocks: dict[object, Block] = {}
         self._parts: dict[tuple[object, str], list[str]] = {}
-        self.circling = False
-        """The latest pieces are one phrase over and over, which a small model never leaves."""
 
     def add(self, kind: str | None, event: Block) -> None:
         index, delta = event.get("index"), event.get("delta") or {}
@@ -106,21 +116,27 @@ class Assembly:
                     if delta.get(field):
                         parts = self._parts.setdefault((index, field), [])
                         parts.append(delta[field])
-                        self.circling = _circles(parts)
+                        if _circles(parts):
+                            self.message["stop_reason"] = CIRCLING
 
     def _count(self, usage: object) -> None:
         if isinstance(usage, dict):
             counts = {key: value for key, value in usage.items() if isinstance(value, int | float)}
             self._usage |= {key: int(value) for key, value in counts.items() if value > 0}
 
-    def usage(self) -> Usage:
-        names = ("input", "output", "cache_read_input", "cache_creation_input")
-        usage = Usage(*(self._usage.get(f"{name}_tokens", 0) for name in names))
-        # A stream that we leave never gives its total, but each piece was at least a token.
-        pieces = sum(map(len, self._parts.values()))
-        return replace(usage, output=pieces) if self.circling else usage
+    def response(self, name: str, history: Iterable[Block]) -> Response:
+        """`name` is the model that was asked for."""
+        texts = (self.message["stop_reason"], self.message.get("model") or name)
+        stop_reason, model = (str(text).encode(errors="replace").decode() for text in texts)
+        if stop_reason == CIRCLING:
+            # Its total never came, but each piece was at least a token.
+            self._usage["output_tokens"] = sum(map(len, self._parts.values()))
+        kinds = ("input", "output", "cache_read_input", "cache_creation_input")
+        usage = Usage(*(self._usage.get(f"{kind}_tokens", 0) for kind in kinds))
+        blocks = () if stop_reason == CIRCLING else self._mended(history)
+        return Response(blocks, stop_reason, usage, model)
 
-    def blocks(self, history: Iterable[Block]) -> tuple[Block, ...]:
+    def _mended(self, history: Iterable[Block]) -> tuple[Block, ...]:
         """The blocks, mended only where the next request would be refused for them."""
         for (index, field), parts in self._parts.items():
             block = self._blocks[index]
@@ -140,9 +156,9 @@ class Assembly:
 
 
 def _circles(parts: list[str]) -> bool:
-    if len(parts) < _CIRCLING or len(parts) % 100:
+    if len(parts) < _LONGEST_RUN or len(parts) % 100:
         return False
-    tail = parts[-_CIRCLING:]
+    tail = parts[-_LONGEST_RUN:]
     return any(tail[length:] == tail[:-length] for length in range(1, _LONGEST_PHRASE + 1))
 
 

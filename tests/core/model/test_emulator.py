@@ -134,15 +134,6 @@ async def test_faults_and_learning_leave_the_script_alone(api):
     assert api.refusals == ["the script has no turn for this request"]
 
 
-async def test_models_are_described_to_those_who_have_the_key(api):
-    api.models, statuses = {"real"}, []
-    for key, name in [(api.key, "real"), (api.key, "other"), ("wrong", "real")]:
-        headers = {"authorization": f"Bearer {key}", "anthropic-version": "2023-06-01"}
-        async with aiohttp.request("GET", f"{api.url}/v1/models/{name}", headers=headers) as got:
-            statuses.append(got.status)
-    assert statuses == [200, 404, 401]
-
-
 async def test_an_error_in_a_script_fails_the_test():
     with pytest.raises(KeyError):
         async with AnthropicEmulator(lambda body: body["missing"]) as api:

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from core.model.client import CIRCLING, Request
+from core.model.client import Request
+from core.model.wire import CIRCLING
 from memory.records.events import Usage
 from tests.emulators.anthropic import (
     Turn,
@@ -115,10 +116,10 @@ async def test_stop_reasons_are_passed_on(api, model, reason):
     assert (await model.respond(HELLO)).stop_reason == reason
 
 
-async def test_a_refusal_comes_with_its_explanation(api, model):
+async def test_a_refusal_may_have_no_content(api, model):
     api.script = [Turn([], "refusal", {"type": "refusal", "explanation": "It could do harm."})]
     response = await model.respond(HELLO)
-    assert (response.stop_reason, response.refusal) == ("refusal", "It could do harm.")
+    assert (response.stop_reason, response.blocks) == ("refusal", ())
 
 
 async def test_a_paused_turn_can_be_sent_back_unchanged(api, model):

@@ -55,7 +55,6 @@ class AnthropicEmulator:
     async def __aenter__(self):
         app = web.Application(client_max_size=2 * LARGEST_BODY, middlewares=[self._guard])
         app.router.add_post("/v1/messages", self._messages)
-        app.router.add_get("/v1/models/{id}", self._model)
         self._runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01
         )
@@ -89,14 +88,6 @@ class AnthropicEmulator:
 
     def _invalid(self, *reasons):
         return self._refuse(faults.error(400, "invalid_request_error", reasons[0]), *reasons)
-
-    async def _model(self, request):
-        name = request.match_info["id"]
-        if self.models is not None and name not in self.models:
-            return self._refuse(faults.no_model(name), f"there is no model {name}")
-        about = {"type": "model", "id": name, "display_name": name, "max_tokens": self.max_output}
-        about |= {"created_at": "2026-01-01T00:00:00Z", "max_input_tokens": self.window or 10**6}
-        return web.json_response(about)
 
     async def _messages(self, request):
         data = await request.read()
