@@ -1,5 +1,7 @@
 """The `worktop` command. Each subcommand is imported only when it runs, to start quickly."""
 
+import io
+import os
 import sqlite3
 import sys
 from importlib import import_module
@@ -25,6 +27,19 @@ _COMMANDS = {
 }
 
 
+def _mend_streams() -> None:
+    """A closed stream, or a character that an open one cannot hold, must not end a task."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        stream = getattr(sys, name)
+        if stream is None:
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
+        elif isinstance(stream, io.TextIOWrapper):
+            if stream.encoding == "ascii":  # Taken for a locale that was never set, as by click.
+                stream.reconfigure(encoding="utf-8", errors=stream.errors)
+            elif mode == "w" and stream.encoding != "utf-8":
+                stream.reconfigure(errors="backslashreplace")
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
@@ -39,6 +54,7 @@ class _Commands(click.Group):
         from memory.database import NewerDatabaseError
         from memory.knowledge.changes import KnowledgeError
 
+        _mend_streams()
         try:
             return super().invoke(ctx)
         except (CommandError, KnowledgeError, NewerDatabaseError, SettingsError) as error:

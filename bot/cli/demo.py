@@ -1,5 +1,7 @@
 """`worktop demo`."""
 
+import asyncio
+import signal
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stderr
@@ -19,7 +21,15 @@ from bot.workspaces import TERMINAL
 from core.sandbox.run import Sandbox
 from memory.scope import SHARED
 
-_ROUNDS = {"Explored": "September", "Scripted": "October", "Replayed": "November"}
+_ROUNDS = (
+    ("Explored", "September", "Memory is empty, so the agent feels its way."),
+    ("Scripted", "October", "A new chat. It finds its procedure (SOP), and makes it a script."),
+    ("Replayed", "November", "A new chat. It runs that script."),
+)
+_CLOSING = """
+Measured just now, with the calls that learn from a task. The model's moves were
+fixed, so this shows the machinery, and not how well a real model does.
+To use a real one, run `worktop setup` (in a checkout, `scripts/start setup`)."""
 _PAUSE = 0.6
 """Before each reply at a terminal, so that a person can follow."""
 
@@ -36,6 +46,9 @@ def demo() -> None:
 
 
 async def _play(folder: Path) -> int:
+    if playing := asyncio.current_task():  # Unwind, so that the folder is removed.
+        for ending in (signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(ending, playing.cancel)
     print("The model in this demo is scripted. The loop, sandbox, gate and store are real.")
     if problem := await Sandbox().check():
         print(f"But here the demo's own fixed scripts run without the sandbox. {problem}")
@@ -45,8 +58,8 @@ async def _play(folder: Path) -> int:
     actor, costs = Actor(_PAUSE * sys.stdout.isatty()), dict[str, list[int]]()
     opened = open_desk(settings, TERMINAL, SHARED, None, _reply, model=actor, warm_up=False)
     async with opened as desk:
-        for number, (name, month) in enumerate(_ROUNDS.items(), 1):
-            click.secho(f"\nRound {number}: {name.lower()}", bold=True)
+        for number, (name, month, scene) in enumerate(_ROUNDS, 1):
+            click.secho(f"\nRound {number}. {scene}", bold=True)
             costs[name] = actor.sizes = []
             await _round(desk, f"Total {month}'s expenses by team", export(folder, month))
         print()
@@ -55,7 +68,7 @@ async def _play(folder: Path) -> int:
     click.secho(f"\n{'Round':10}{'Model calls':>13}{'Characters sent':>17}", bold=True)
     for name, sizes in costs.items():
         print(f"{name:10}{len(sizes):>13}{sum(sizes):>17,}")
-    print("\nMeasured just now, with learning calls. A scripted model shows only the machinery.")
+    print(_CLOSING)
     return 0
 
 
@@ -71,7 +84,8 @@ async def _round(desk: Desk, request: str, file: Path) -> None:
         raise CommandError("The demo broke off. `worktop doctor` checks this machine.")
     for lesson in store.lessons.with_refusals(desk.scope, 1):
         for refusal in lesson.refused if lesson.task == task.id else ():
-            aside(f"The gate refused “{refusal.proposal}”: {refusal.reason}")
+            aside(f"The model also made up a fact: “{refusal.proposal}”")
+            aside(f"The gate, which checks all that enters memory, refused it. {refusal.reason}")
     store.sessions.close(desk.address.conversation)  # So that only memory carries over.
 
 

@@ -9,7 +9,7 @@ from bot.config import load_settings
 from bot.operation.locks import exclusively, sole_user_of_tokens
 from bot.operation.serving import serve
 
-_OFFER = "There is no key for a model yet. Watch a ten-second demo with a scripted one?"
+_OFFER = "There is no model yet. Watch a ten-second demo with a scripted one?"
 
 
 @click.command()
@@ -22,7 +22,7 @@ def run(context: click.Context) -> None:
         from bot.cli.demo import demo
 
         context.invoke(demo)
-        print()
+        return
     settings.require_key()
     if not settings.telegram_bot_token and not settings.serves_slack:
         from bot.cli.chat import chat

@@ -4,6 +4,7 @@ import csv
 import os
 import pty
 import re
+import signal
 import subprocess
 from collections import Counter
 from decimal import Decimal
@@ -15,18 +16,22 @@ from bot.demo.expenses import export
 from tests.rig.world import WORKTOP
 
 
-def worktop(folder, *words, path=os.environ["PATH"], **streams):
+def newcomer(folder, **variables):
     (folder / "tmp").mkdir()
-    environment = {"PATH": path, "HOME": str(folder), "TMPDIR": str(folder / "tmp")}
+    given = {"PATH": os.environ["PATH"], "HOME": str(folder), "TMPDIR": str(folder / "tmp")}
+    return {"env": given | variables, "cwd": folder, "encoding": "utf-8"}
+
+
+def worktop(folder, *words, variables=None, **streams):
     streams = streams or {"stdin": subprocess.DEVNULL, "capture_output": True}
-    return subprocess.run([WORKTOP, *words], env=environment, cwd=folder, text=True, **streams)
+    return subprocess.run([WORKTOP, *words], **newcomer(folder, **variables or {}), **streams)
 
 
 @pytest.fixture(scope="module")
 def played(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     (folder / ".env").write_text("WORKTOP_SANDBOX=nonsense\n")
-    return folder, worktop(folder, "demo")
+    return folder, worktop(folder, "demo", variables={"PYTHONIOENCODING": "ascii"})
 
 
 def test_the_demo_gets_the_right_totals_more_cheaply_each_time(played, tmp_path):
@@ -50,21 +55,33 @@ def test_the_readme_shows_what_the_demo_prints(played):
         return [re.sub(r" *\d[\d,]*", " N", line).strip() for line in text.splitlines()]
 
     readme = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
-    transcript = re.search(r"(?s)\$ worktop demo\n(.*?)```", readme)[1]
+    transcript = re.search(r"(?s)\$ worktop demo[^\n]*\n(.*?)```", readme)[1]
 
     printed = iter(shapes(played[1].stdout))
-    assert [line for line in shapes(transcript) if line != "…" and line not in printed] == []
+    assert [line for line in shapes(transcript) if line not in printed] == []
 
 
 def test_without_bubblewrap_the_demo_says_so_and_plays_on(tmp_path):
-    ran = worktop(tmp_path, "demo", path=str(tmp_path))
+    bare = {"PATH": str(tmp_path), "PYTHONIOENCODING": "iso8859-5"}  # It has no curly quotes.
+    ran = subprocess.run(
+        [WORKTOP, "demo"], **newcomer(tmp_path, **bare), capture_output=True, errors="replace"
+    )
 
     assert ran.returncode == 0 and "without the sandbox" in ran.stdout
     assert re.search(r"Replayed +2 ", ran.stdout)
 
 
-def test_with_no_key_a_start_names_the_demo(tmp_path):
-    ran = worktop(tmp_path)
+def test_a_closed_window_leaves_no_folder_behind(tmp_path):
+    with subprocess.Popen([WORKTOP, "demo"], **newcomer(tmp_path), stdout=subprocess.PIPE) as demo:
+        next(line for line in demo.stdout if line.startswith("Round 1"))
+        demo.send_signal(signal.SIGHUP)
+        demo.stdout.read()
+
+    assert demo.returncode == 130 and list((tmp_path / "tmp").iterdir()) == []
+
+
+def test_with_no_key_and_a_closed_input_a_start_names_the_demo(tmp_path):
+    ran = worktop(tmp_path, capture_output=True, preexec_fn=lambda: os.close(0))
 
     assert ran.returncode == 2 and "`worktop demo`" in ran.stderr
 
