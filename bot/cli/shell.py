@@ -11,8 +11,9 @@ import click
 from bot.cli.context import local_caller
 from bot.commands.command import SHELL, Caller, CommandError, Replay, Reply, Shown
 from bot.commands.forms import Forms
+from bot.config import load_settings
 from bot.layout import as_json
-from bot.workspaces import TERMINAL
+from bot.workspaces import LOBBY, TERMINAL, Workspaces
 from memory.scope import SHARED
 
 LOOSE = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
@@ -48,7 +49,7 @@ class Group(click.Group):
 
     def _list_if_bare(self) -> None:
         if not click.get_current_context().invoked_subcommand:
-            put(self.forms.run(caller(), "list", ()))
+            self._runner("list")(())
 
     def _runner(self, verb: str) -> Callable[..., None]:
         @click.argument("words", nargs=-1, metavar=self.forms.verbs[verb].takes)
@@ -56,6 +57,8 @@ class Group(click.Group):
             # A mistyped option must not be saved as text, or ignored by a deed.
             refuse_options(words if verb != "search" else ())
             put(self.forms.run(caller(), verb, words))
+            if verb in ("list", "search") and not (option("workspace") or option("json")):
+                _name_other_workspaces()
 
         return run
 
@@ -104,6 +107,14 @@ def text_of(file: BinaryIO) -> str:
     if encoding := detect(raw := io.BytesIO(file.read())):
         return "".join(encoding.chunks(raw))
     raise CommandError("That file is not text. Unpack it, or save it as UTF-8.")
+
+
+def _name_other_workspaces() -> None:
+    """Or someone who chats in Slack or Telegram concludes that nothing was learned."""
+    names = Workspaces(load_settings().home, {}).names()
+    if others := sorted(set(names) - {TERMINAL, LOBBY}):
+        shown = ", ".join(others[:5]) + ", …" * (len(others) > 5)
+        warn(f"That is the terminal's own memory. For a chat's, add --workspace with: {shown}")
 
 
 def _options() -> list[click.Parameter]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.commands.command import Caller, CommandError
+from bot.layout import count
 from memory.recall.history import Turn
 
 _FIELDS = ("id", "session", "time", "speaker", "text")
@@ -38,7 +39,7 @@ def import_transcript(caller: Caller, text: str, warn: Callable[[str], None]) ->
         time.sleep(0.1 if start else 0)  # A running bot gets its turn to write.
         added += caller.workspace.store.history.import_turns(turns[start : start + _BATCH])
     if added:
-        caller.audit(f"memory import of {added} turns")
+        caller.audit(f"memory import of {count(added, 'turn')}")
     return Imported(added, len(turns) - added, bad)
 
 

@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from bot.cli.sops import sops
+from bot.workspaces import LOBBY, Workspaces
 
 SKILL = "---\nname: {}\ndescription: Keep *stars* and snake_case\n---\nFold it.\n"
 
@@ -55,6 +56,17 @@ def test_options_stand_before_or_after_and_a_bare_name_is_shown():
     ):
         assert shown(words)["body"] == "Fold it.\n"
     assert "No such option" in worktop("delete cards --scop D1", 2).stderr
+
+
+def test_a_list_of_the_terminals_sops_points_to_the_chats_that_have_their_own(tmp_path):
+    assert worktop("").stderr == ""
+    workspaces = Workspaces(tmp_path / "home", {})
+    for name in ("telegram-1001", LOBBY):
+        workspaces.named(name).store.inbox.knows("")
+    workspaces.close()
+
+    assert worktop("").stderr.endswith("add --workspace with: telegram-1001\n")
+    assert worktop("--workspace telegram-1001").stderr == worktop("--json").stderr == ""
 
 
 def test_an_edit_comes_from_a_file_standard_input_or_the_editor():
