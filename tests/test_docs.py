@@ -22,11 +22,27 @@ def test_a_page_names_only_files_and_settings_that_exist(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", text, flags=re.DOTALL)
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
     paths = re.findall(r"`((?:bot|core|tests|bench|scripts|deploy)/[\w/.-]*)`", text)
+    paths += re.findall(r"`(memory/[\w/]+\.py)`", text)  # Others are paths that the agent reads.
     known = (PROJECT / ".env.example").read_text(encoding="utf-8")
 
     assert [link for link in links if not (page.parent / link).exists()] == []
     assert [path for path in paths if not (PROJECT / path).exists()] == []
     assert [name for name in re.findall(r"WORKTOP_[A-Z_]+", text) if name not in known] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_links_only_to_headings_that_exist(page):
+    def anchors(target):
+        headings = re.findall(r"(?m)^#+ (.+)", target.read_text(encoding="utf-8"))
+        return [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+    links = re.findall(r"\]\(([\w/.-]*)#([^)]+)\)", page.read_text(encoding="utf-8"))
+
+    assert [
+        (name, anchor)
+        for name, anchor in links
+        if anchor not in anchors(page.parent / (name or page.name))
+    ] == []
 
 
 def test_the_readme_lists_every_page():
