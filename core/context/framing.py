@@ -7,10 +7,10 @@ from core.context.compaction import DEEP, NEW_TASK, PASS, Shape, compact, pass_p
 from core.context.recaps import Past
 from core.context.render import messages
 from core.context.weights import Budget, calibration, expected_tokens, weigh, weigh_json
-from core.prompts import prompt
+from core.prompts import note, prompt
 from core.task import Task
 from core.tools import definitions
-from memory.records.events import Framed, Replied
+from memory.records.events import Framed, Noted, Replied
 
 _CACHE_SECONDS = 300
 _EARLIER_TASKS = 60
@@ -30,10 +30,8 @@ def keep_within_budget(task: Task) -> None:
         reframe(task, PASS)
 
 
-def reframe(
-    task: Task, shape: Shape = DEEP, *, ceiling: int | None = None, images: bool = True
-) -> None:
-    store = task.store
+def reframe(task: Task, shape: Shape = DEEP, *, ceiling: int | None = None) -> None:
+    store, images = task.store, Noted(note("images refused")) not in task.events
     with store.db.transaction():
         index = task.index()
         system, tools = f"{prompt('system')}\n\n{index.text}", definitions()

@@ -15,7 +15,7 @@ from core.turns.acting import finish
 from core.turns.steps import key_info
 from memory.records.events import Ended, Noted, Replied, Said
 
-_LEAST_REQUEST = 2800
+_ROOM_FOR_NOTES = 500
 _TOO_LARGE = (
     "The request does not fit the model's context, even compacted. "
     "An owner can lower WORKTOP_CONTEXT_TOKENS, or choose a model with a larger window."
@@ -61,16 +61,15 @@ def _mend(task: Task, failure: Failure, tried: set[object]) -> bool:
     if (failure.kind, ceiling) in tried:
         return False
     tried.add((failure.kind, ceiling))
-    images = ("image", None) not in tried
     match failure.kind:
         case "overflow":
-            reframe(task, ceiling=ceiling, images=images)
+            reframe(task, ceiling=ceiling)
         case "thinking":
-            reframe(task, NEW_TASK, images=images)
+            reframe(task, NEW_TASK)
         case "image":
             task.report(failure.message)
             task.record(Noted(note("images refused")))
-            reframe(task, NEW_TASK, images=False)
+            reframe(task, NEW_TASK)
         case _:
             return False
     return True
@@ -79,5 +78,7 @@ def _mend(task: Task, failure: Failure, tried: set[object]) -> bool:
 def _halved(task: Task) -> int:
     """Half the request's weight, but never at the cost of people's words or of `key_info`."""
     words = weigh(event for event in task.events if isinstance(event, Said))
-    least = _LEAST_REQUEST + 2 * words + weigh_json(key_info(task.events))
+    request = render(task.view)
+    kept = weigh_json([request.system, request.tools, key_info(task.events)])
+    least = kept + 2 * words + _ROOM_FOR_NOTES
     return min(task.budget.ceiling, max(task.weight // 2, least))

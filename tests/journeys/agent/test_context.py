@@ -143,7 +143,7 @@ async def test_a_window_far_below_the_budget_is_reached_by_halving(on_telegram):
     def script(request):
         if len(model.requests) == 1:
             return [call("code_run", script=f"print('{n}' * 9900)") for n in range(4)]
-        return small_window() if size_of(request) > 10_000 else say("It fitted.")
+        return small_window() if size_of(request) > 7500 else say("It fitted.")
 
     model.script = script
     await on_telegram.start()

@@ -112,13 +112,14 @@ async def test_a_reply_that_circles_is_discarded_and_the_model_gets_another_try(
 
 
 async def test_a_model_without_sight_goes_on_and_is_told_why(world):
-    world.model.script = [api.no_vision(), api.small_window(), say("I cannot see it.")]
+    looking = call("file_read", path=".")
+    world.model.script = [api.no_vision(), looking, api.small_window(), say("I cannot see it.")]
     chat = world.chat()
 
     await chat.say("what is this?", files={"dot.png": base64.b64decode(picture(64).data)})
     await chat.sees("I cannot see it.")
 
-    refused, _, retried = map(text_of, world.model.requests)
+    refused, *_, retried = map(text_of, world.model.requests)
     assert "image/png" in refused and "image/png" not in retried
     assert "you cannot see them" in retried
 
