@@ -79,13 +79,13 @@ async def _round(desk: Desk, request: str, file: Path) -> None:
         await _type(desk, question.candidates[0])
     task = desk.latest_task()
     if task is None or task.row.status == "stopped":
-        raise click.Abort
+        raise click.exceptions.Exit(130)
     if task.row.status != "done":
         raise CommandError("The demo broke off. `worktop doctor` checks this machine.")
     for lesson in store.lessons.with_refusals(desk.scope, 1):
         for refusal in lesson.refused if lesson.task == task.id else ():
             aside(f"The model also made up a fact: “{refusal.proposal}”")
-            aside(f"The gate, which checks all that enters memory, refused it. {refusal.reason}")
+            aside(f"Memory's gate refused it. {refusal.reason}")
     store.sessions.close(desk.address.conversation)  # So that only memory carries over.
 
 
