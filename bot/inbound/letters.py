@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.commands import parse_command
-from bot.messages import Incoming, Message, Press
+from bot.messages import Incoming, Message, Press, Quote
+from core.masking import Masker
 from memory.codec import decode, encode
 from memory.records.mail import Letter
 
@@ -24,6 +25,18 @@ def seal(incoming: Incoming) -> str:
 def unseal(letter: Letter) -> Incoming:
     kind, _, fields = letter.payload.partition(" ")
     return decode(Press, fields) if kind == "Press" else decode(Message, fields)
+
+
+def masked(incoming: Incoming, mask: Masker) -> Incoming:
+    """Only its words: a short secret may also be part of an id, a time or a field's name."""
+    if isinstance(incoming, Press):
+        return incoming
+    return replace(
+        incoming,
+        text=mask(incoming.text),
+        quotes=tuple(Quote(mask(quote.source), mask(quote.text)) for quote in incoming.quotes),
+        attachments=tuple(replace(file, name=mask(file.name)) for file in incoming.attachments),
+    )
 
 
 def waited(letter: Letter, message: Message) -> float:

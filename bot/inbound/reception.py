@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from cachetools import TTLCache
 
 from bot.commands import parse_command
-from bot.inbound.letters import seal, unseal
+from bot.inbound.letters import masked, seal, unseal
 from bot.inbound.routing import MOST_WAITING
 from bot.lanes import STORAGE_ERRORS
 from bot.messages import STOP, Address, Incoming, Message
@@ -43,13 +43,13 @@ class Reception:
 
     def take(self, incoming: Incoming) -> None:
         service, address = self._service, incoming.address
-        name, payload, broken = workspace_name(address), seal(incoming), False
+        name, broken = workspace_name(address), False
         if not self._stays(incoming):
             workspace = service.workspaces.named(name)
             try:
-                payload = workspace.vault.mask(payload)
+                incoming = masked(incoming, workspace.vault.mask)
                 if not self._in_lobby(address):  # Else it would overtake those that are.
-                    self._store(workspace, incoming.key, incoming, payload)
+                    self._store(workspace, incoming.key, incoming)
                     workspace.store.db.sync()
                     return
             except Exception as error:
@@ -59,7 +59,7 @@ class Reception:
                     service.lane_failed(name, error)
         lobby = service.workspaces.named(LOBBY)
         with lobby.store.db.transaction():
-            self._store(lobby, f"{name} {incoming.key}", incoming, payload)
+            self._store(lobby, f"{name} {incoming.key}", incoming)
             if broken:
                 self._tell(lobby, incoming, _KEPT)
         lobby.store.db.sync()
@@ -69,9 +69,7 @@ class Reception:
         if self._stays(incoming := unseal(letter)):
             return False
         workspace = self._service.workspaces.named(workspace_name(incoming.address))
-        move = partial(
-            self._add, workspace, incoming.key, incoming, letter.payload, letter.received
-        )
+        move = partial(self._add, workspace, incoming.key, incoming, letter.received)
         await self._service.dispatcher.lanes.persist(workspace.name, move)
         workspace.store.db.sync()
         lobby.store.inbox.finish(letter.id)
@@ -112,11 +110,11 @@ class Reception:
                 return workspaces.named(LOBBY).store.inbox.has_news(address.conversation)
         return False
 
-    def _store(self, workspace: Workspace, key: str, incoming: Incoming, payload: str) -> None:
+    def _store(self, workspace: Workspace, key: str, incoming: Incoming) -> None:
         if self._floods(workspace, incoming):
             self.refuse(workspace, incoming)
         else:
-            self._add(workspace, key, incoming, payload)
+            self._add(workspace, key, incoming)
 
     def _floods(self, workspace: Workspace, incoming: Incoming) -> bool:
         inbox, sender = workspace.store.inbox, incoming.sender.id
@@ -133,14 +131,12 @@ class Reception:
         plain = isinstance(incoming, Message) and not command
         return plain and not workspace.store.questions.open_in(incoming.address.conversation)
 
-    def _add(
-        self, workspace: Workspace, key: str, incoming: Incoming, payload: str, received: float = 0
-    ) -> None:
+    def _add(self, workspace: Workspace, key: str, incoming: Incoming, received: float = 0) -> None:
         conversation = incoming.address.conversation
         if workspace.store.inbox.add(
             storable(key),
             conversation,
-            workspace.vault.mask(payload),
+            seal(masked(incoming, workspace.vault.mask)),
             sender=incoming.sender.id,
             message=incoming.id,
             sent=incoming.sent_at if isinstance(incoming, Message) else 0,

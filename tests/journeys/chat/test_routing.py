@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from core.secrets import Secret
 from tests.emulators.anthropic import call, say
 from tests.rig import chats
 from tests.rig.chats import OTHER, OWNER, STRANGER, USER
@@ -290,3 +291,16 @@ async def test_an_edit_or_a_file_that_keeps_failing_holds_up_no_answer(either):
     await chat.asks("thanks", "You are welcome.")
 
     await chat.sees("could not send out.txt")
+
+
+@pytest.mark.parametrize("value", ["1001", "false", "sender"])
+async def test_a_secret_that_also_spells_an_id_or_a_field_is_masked_only_in_words(
+    on_telegram, value
+):
+    on_telegram.model.script = [say("Noted.")]
+    await on_telegram.start()
+    on_telegram.service.workspaces.named("telegram-1001").vault.put(Secret("shared", "PIN", value))
+
+    await on_telegram.chat().asks(f"Try {value} there", "Noted.")
+
+    assert "Try [secret:PIN] there" in text_of(on_telegram.model.requests[0])
