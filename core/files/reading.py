@@ -64,7 +64,9 @@ async def read(
                     raise FileError(f"{path} is {other}.")
                 note = "" if encoding.codec == "utf-8" else f"Read as {encoding}."
                 source = lines_of(lambda: encoding.chunks(file))
-                return _show(source, replace(query, kind="text"), note)
+                # By its name, since logs, chats and code can have as steady a comma as any table.
+                table = path.lower().endswith((".csv", ".tsv"))
+                return _show(source, replace(query, kind="table" if table else "text"), note)
 
     try:
         found = await asyncio.to_thread(look)

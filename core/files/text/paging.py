@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from core.files.text.lines import LOOK_AHEAD, WIDTH
-from core.files.text.signposts import last_sheet_head, table_head
+from core.files.text.signposts import delimiter_of, last_sheet_head, table_head
 
 Source = Callable[[], Iterator[list[str]]]
 """Gives the text's blocks of lines from the beginning, each time that it is called."""
@@ -21,8 +21,8 @@ class Query:
     keyword: str | None
     limit: int
     path: str | None = None
-    kind: Literal["listing", "text", "document"] = "listing"
-    """A text file may be one table, and a document has sections. A listing is Worktop's own."""
+    kind: Literal["text", "table", "document"] = "text"
+    """A document has sections, of which each sheet is a table."""
 
     @property
     def room(self) -> int:
@@ -88,8 +88,8 @@ def _head_only(taken: list[str], query: Query) -> int | None:
     head = None
     if query.kind == "document" and not query.count:
         head = last_sheet_head(taken)
-    elif query.kind == "text" and not query.count and query.start == 1:
-        head = table_head(taken)
+    elif query.kind == "table" and not query.count and query.start == 1:
+        head = table_head(taken, delimiter_of(taken) or ",")
     return head if head and head < len(taken) else None
 
 

@@ -48,23 +48,14 @@ def delimiter_of(lines: list[str]) -> str | None:
     return max(steady)[1] if steady else None
 
 
-def table_head(lines: list[str]) -> int | None:
-    """If the lines begin a table, how many of them show its header and what its rows are like."""
-    if not (delimiter := delimiter_of(lines)):
-        return None
-    # Code and prose often have a steady comma or semicolon too, but not on nearly every line.
-    rows = [_cells(line, delimiter) for line in lines[:TOP]]
-    widths = Counter(len(row) for row in rows if sum(bool(cell.strip()) for cell in row) > 1)
-    return _head(lines, delimiter) if max(widths.values(), default=0) >= 0.8 * len(rows) else None
-
-
 def last_sheet_head(lines: list[str]) -> int | None:
     """If a sheet begins in the lines, how many of them reach through the head of the last one."""
     tops = [n for n, line in enumerate(lines, 1) if line[:7] == "[Sheet " and SECTION.match(line)]
-    return tops[-1] + _head(lines[tops[-1] :], "|") if tops else None
+    return tops[-1] + table_head(lines[tops[-1] :], "|") if tops else None
 
 
-def _head(lines: list[str], delimiter: str) -> int:
+def table_head(lines: list[str], delimiter: str) -> int:
+    """How many of a table's lines show its header and what its rows are like."""
     first = max(header_rows(lines, delimiter), default=0) + 1
     sizes = accumulate(map(len, lines[first : first + _MOST_ROWS]))
     return first + max(sum(size <= _HEAD_CHARACTERS for size in sizes), _FEWEST_ROWS)

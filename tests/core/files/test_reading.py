@@ -101,6 +101,9 @@ async def test_a_table_too_long_for_one_result_shows_its_head_and_the_ways_on(pl
         '  "a": 1,\n',
         "Well, it rained.\nAll day.\n",
         "2025-03-31 14:30:00,1 up\n",
+        "INFO 2025-03-31 14:30:00,1 up\n",
+        '10.0.0.1 [31/Mar/2025] "GET /" 200 "Mozilla/5.0 (X11; Linux) (KHTML, like Gecko)"\n',
+        "3/31/25, 14:30 - Ann: see you there\n",
     ],
 )
 async def test_code_prose_and_logs_are_not_taken_for_tables(place, folder, text):
