@@ -22,7 +22,7 @@ class Lanes:
         self._woken: set[Hashable] = set()
         self._closed = False
 
-    def wake(self, key: Hashable, drain: Callable[[], Awaitable[None]]) -> None:
+    def wake(self, key: Hashable, drain: Callable[[], Awaitable[object]]) -> None:
         self._woken.add(key)
         if key not in self._running and not self._closed:
             self._running[key] = asyncio.create_task(self._run(key, drain))
@@ -51,7 +51,7 @@ class Lanes:
             except Exception as error:
                 pause = await self._back_off(key, error, pause)
 
-    async def _run(self, key: Hashable, drain: Callable[[], Awaitable[None]]) -> None:
+    async def _run(self, key: Hashable, drain: Callable[[], Awaitable[object]]) -> None:
         pause = _FIRST_PAUSE
         try:
             while key in self._woken and not self._closed:

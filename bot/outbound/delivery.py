@@ -111,6 +111,10 @@ class Delivery:
         except Exception:
             self.lanes.wake((workspace_name(address), address, text), send)
 
+    def signal_idle(self, address: Address) -> None:
+        if adapter := self._service.adapters.get(address.platform):
+            self.lanes.wake(address, partial(adapter.signal, address, "idle"))
+
     def drop(self, workspace: Workspace, conversation: str, requester: str) -> bool:
         """Send no more of what this person's tasks have queued. Tell whether anything waits."""
         self._dropped[workspace.name, conversation, requester] = time.time()

@@ -52,7 +52,8 @@ class Progress:
 
     async def signal(self, activity: Activity) -> bool:
         service, address = self._service, self._address
-        if self._row.job or service.delivery.quiet_for(address):
+        # A status that is not taken down stays, so only its repetition waits out a rate limit.
+        if self._row.job or (activity == "working" and service.delivery.quiet_for(address)):
             return False
         return await service.adapter(address).signal(service.latest(address), activity)
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from bot.lanes import Lanes
+from bot.messages import address_of
 from bot.work import settling
 from bot.work.shift import Shift
 from core.fairness import Pool
@@ -55,10 +56,10 @@ class Workers:
         if task.events and isinstance(task.events[-1], Ended):
             return task  # Its answer is already on the way.
         settling.stop(self._service, task)
-        if shift:
-            shift.work.cancel()
-        else:
+        if not (shift and shift.work.cancel()):
             settling.sign_off(self._service, task)
+        if not shift and row.started and not row.job:  # Its status may still say that it waits.
+            self._service.delivery.signal_idle(address_of(row))
         return task
 
     async def _drain(self, workspace: Workspace, session: int) -> None:

@@ -70,11 +70,13 @@ def failure(answer: Json, headers: Mapping[str, Any]) -> PlatformError:
     return RefusedError(f"Slack refused the request ({code}).", code)
 
 
-def about_form(error: PlatformError) -> bool:
-    """Whether the same words might get through in a plainer form."""
+def about_form(error: PlatformError, form: Json) -> bool:
+    """Whether the same words might get through in a plainer form than this one."""
     if isinstance(error, RefusedError):
         return not isinstance(error, ShutOutError) and error.code not in NOT_ABOUT_FORM
-    return isinstance(error, CrashError)
+    # Over plain text a crash is an outage, and the plainest form would lose the buttons.
+    markdown = any(block["type"] == "markdown" for block in form.get("blocks", ()))
+    return isinstance(error, CrashError) and markdown
 
 
 def lacking(scope: str) -> str:

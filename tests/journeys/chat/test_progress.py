@@ -3,6 +3,8 @@
 import asyncio
 import re
 
+import pytest
+
 from tests.emulators.anthropic import call, hang, say
 from tests.rig.world import results_of
 from tests.waiting import until
@@ -73,6 +75,41 @@ async def test_slacks_status_follows_the_task(on_slack):
     statuses = [status for _, _, status in on_slack.slack.statuses]
     assert statuses == ["processing", "suspended", "processing", "active"]
     assert [text.split(" ·")[0] for text in chat.texts()] == ["Done", "Sure?", "Fine."]
+
+
+async def test_slacks_status_ends_though_messages_are_rate_limited(on_slack):
+    on_slack.model.script = [step(1), hang()]
+    await on_slack.start()
+    on_slack.slack.fail("chat.postMessage", retry_after=60)
+    chat, statuses = on_slack.chat(), on_slack.slack.statuses
+    await chat.say("Write")
+    await until(lambda: on_slack.service.delivery._quiet_until and statuses)
+
+    await chat.say("/stop")
+
+    await until(lambda: statuses[-1][2] == "active", "the status to end")
+
+
+@pytest.mark.parametrize("as_it_parks", [False, True])
+async def test_a_stop_of_a_waiting_task_ends_its_status_and_its_line(on_slack, as_it_parks):
+    def script(request):
+        if not results_of(request):
+            return step(1)
+        [shift] = workers.shifts.values()
+        if as_it_parks:
+            shift.work.add_done_callback(lambda _: workers.stop(shift.workspace, shift.row))
+        return call("ask_user", question="Sure?")
+
+    on_slack.model.script = script
+    workers, chat = (await on_slack.start()).service.workers, on_slack.chat()
+
+    await chat.asks("Do it", "Sure?")
+    await on_slack.settled()
+    await chat.say("/stop")
+    await on_slack.settled()
+
+    assert on_slack.slack.statuses[-1][2] == "active"
+    assert chat.texts()[0].startswith("Stopped · 2 steps")
 
 
 async def test_where_slack_has_no_status_the_message_is_the_sign_of_life(on_slack):

@@ -32,7 +32,7 @@ async def post(team: Team, to: Address, forms: Sequence[Json], replaces: str = "
     except PlatformError as error:
         if isinstance(error, RefusedError) and error.code in NO_THREAD and to.thread:
             return await post(team, replace(to, thread=""), forms)
-        if about_form(error) and forms[1:]:
+        if about_form(error, forms[0]) and forms[1:]:
             return await post(team, to, forms[1:], replaces)
         raise
 
@@ -64,7 +64,7 @@ async def answer_privately(
                 await route(form)
                 return message_id
             except PlatformError as error:
-                if not about_form(error):
+                if not about_form(error, form):
                     routes.remove(route)
     await post(team, await _own_chat(team, to), choices)
     return message_id

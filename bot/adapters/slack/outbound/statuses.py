@@ -32,6 +32,7 @@ class Statuses:
         return self._shown.get(to) == activity
 
     async def _set(self, to: Address, activity: Activity) -> None:
+        self._shown.pop(to, None)  # A call that fails or is cancelled may still take effect.
         try:
             client = (await self._api.team(to.workspace)).client
             setting = client.agents_sessions_setStatus(

@@ -248,3 +248,18 @@ async def test_where_no_thread_can_be_the_answer_goes_to_its_channel(slack, adap
     assert [(sent.channel, sent.thread, sent.shown) for sent in slack.sent] == [
         (PUBLIC, "", "Done")
     ]
+
+
+async def test_a_short_outage_does_not_cost_a_question_its_buttons(slack, adapter, thread):
+    slack.fail("chat.postMessage", "internal_error", times=2)
+    with pytest.raises(TryLaterError):
+        await send(adapter, thread, "Sure?", buttons=[Button("Yes", "answer:1:0")])
+    assert slack.sent == []
+
+
+async def test_a_status_whose_answer_was_lost_is_still_taken_down(slack, adapter, thread):
+    await adapter.signal(thread, "idle")
+    slack.fail("agents.sessions.setStatus", cut=True, done=True)
+    await adapter.signal(thread, "working")
+    await adapter.signal(thread, "idle")
+    assert [status for _, _, status in slack.statuses] == ["active", "processing", "active"]
