@@ -67,25 +67,25 @@ async def stay_connected(api: Api, app_token: str, receiver: Receiver, intake: I
 
 
 async def stay_open(api: Api, receiver: Receiver, intake: Intake) -> None:
-    """Slack sends no pings over HTTP, so an open port counts as hearing."""
+    """Slack sends no pings over HTTP, so an open port is hearing, until the token is refused."""
 
-    async def beat() -> None:
-        while True:
-            intake.heard(PLATFORM)
-            await asyncio.sleep(PING_SECONDS)
-
-    beating = asyncio.create_task(beat())
-    try:
-        with suppress(TryLaterError):
-            if api.bot_token:
-                await api.team()
+    async def catch_up() -> None:
         while True:
             await receiver.gaps.fill()
             await asyncio.sleep(QUIET_SECONDS)
             if receiver.quiet_for() >= QUIET_SECONDS:
                 receiver.gaps.note()
+
+    catching_up = asyncio.create_task(catch_up())
+    try:
+        while True:
+            intake.heard(PLATFORM)
+            with suppress(TryLaterError):
+                if api.bot_token:
+                    await api.check_token()
+            await asyncio.sleep(PING_SECONDS)
     finally:
-        beating.cancel()
+        catching_up.cancel()
 
 
 async def _serve(api: Api, app_token: str, receiver: Receiver, intake: Intake) -> None:

@@ -60,9 +60,8 @@ class Site:
         self, receiver: Receiver, intake: Intake, request: web.Request
     ) -> web.Response:
         body = await request.read()
-        if b"ssl_check=1" in body.split(
-            b"&", 9
-        ):  # Slack's test of the certificate, maybe unsigned.
+        # Slack's test of the certificate may be unsigned.
+        if b"ssl_check=1" in body.split(b"&", 9):
             return web.Response()
         # Bolt would parse a stranger's body first, and check its signature second.
         if not SignatureVerifier(self.signing_secret).is_valid_request(body, request.headers):

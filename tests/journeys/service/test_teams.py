@@ -349,6 +349,20 @@ async def test_an_idle_port_is_heard(on_slack, monkeypatch):
     await until(lambda: heard["slack"] > first)
 
 
+async def test_a_refused_token_ends_a_slack_whose_port_is_still_open(on_slack, monkeypatch):
+    monkeypatch.setattr(connection, "PING_SECONDS", 0.02)
+    world, chat = await open_site(on_slack).start(), on_slack.chat()
+    await chat.asks("/status", "Nothing is running")
+
+    world.slack.revoked.add(world.slack.bot_token)
+    await chat.say("Do it")
+
+    await until(world._serving.done, "the service to give up")
+    world.slack.revoked.clear()
+    await world.start()
+    await chat.sees("Done.")
+
+
 async def test_a_port_that_is_taken_is_named(on_slack, caplog):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         open_site(on_slack).slack.site = ""
