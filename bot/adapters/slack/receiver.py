@@ -80,9 +80,6 @@ class Receiver:
                 self._offer(stop := reader.stop(body))
                 # Slack leaves this to the app, even with no task. One that goes on signals again.
                 await self._statuses.show(stop.address, "idle")
-            case "channel_id_changed":
-                old, new = string(event, "old_channel_id"), string(event, "new_channel_id")
-                self._intake.moved(PLATFORM, old, new)
             case "tokens_revoked" if not record(event.get("tokens")).get("bot"):
                 pass
             case "tokens_revoked" | "app_uninstalled":

@@ -18,7 +18,6 @@ class Inbox:
         self.stored = {}
         self.offered = []
         self.troubles = []
-        self.moves = []
         self.beats = 0
         self.full = False
 
@@ -37,9 +36,6 @@ class Inbox:
 
     def active(self, platform):
         return list({m.address: m.sent_at for m in self.all if hasattr(m, "sent_at")}.items())
-
-    def moved(self, platform, old_chat, new_chat):
-        self.moves.append((old_chat, new_chat))
 
     def heard(self, platform):
         self.beats += 1

@@ -221,14 +221,6 @@ async def test_each_workspace_of_a_grid_keeps_its_own_address(slack, bot):
     assert message.sender.full_member
 
 
-async def test_a_channel_with_a_new_id_is_reported(slack, bot):
-    await slack.event(
-        {"type": "channel_id_changed", "old_channel_id": "G1", "new_channel_id": "C1"}
-    )
-    await bot.settled()
-    assert bot.inbox.moves == [("G1", "C1")]
-
-
 async def test_a_command_in_a_dm_between_two_people_is_not_direct(slack, bot):
     slack.add_channel("D0COLLEAGUES", "im", has_bot=False)
     await slack.slash("/sops", channel="D0COLLEAGUES")
