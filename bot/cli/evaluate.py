@@ -21,9 +21,12 @@ from bot.layout import count
 from bot.operation.locks import exclusively
 from core.model.prices import cost
 from core.money import TOKENS_PER_DOLLAR, dollars
+from core.storage import save_privately
 from memory.records.events import Usage
 
 _AT_CEILING = 3
+_LOCK = "eval.lock"
+"""It stays, and so marks the folder as an evaluation's."""
 
 
 @click.command("eval")
@@ -81,7 +84,7 @@ def eval(
             digest = hashlib.sha256(file.read_bytes()).hexdigest()
         settings = _settings(model, out)
         out.mkdir(parents=True, exist_ok=True)
-        with exclusively(out / ".lock", f"Another run is using {out}. Wait, or change --out."):
+        with exclusively(out / _LOCK, f"Another run is using {out}. Wait, or change --out."):
             run = results.load(out / RESULTS, _setup(settings, seed), digest)
             sys.exit(_go_on(run, trials, settings, out, max_cost, yes))
     except (results.EvaluationError, locomo.LocomoError) as error:
@@ -93,8 +96,10 @@ def eval(
 
 def _picked(only: Sequence[str], file: Path | None) -> set[str]:
     picked = set(re.findall(r"[^\s,]+", " ".join(only).lower().replace("_", "-")))
-    if unknown := ", ".join(sorted(picked - plan.names())):
-        raise click.UsageError(f"--only does not know {unknown}. It takes:\n\n{plan.listing()}")
+    unknown = ", ".join(sorted(picked - plan.names()))
+    if unknown or (only and not picked):
+        cause = f"does not know {unknown}" if unknown else "is empty"
+        raise click.UsageError(f"--only {cause}. It takes:\n\n{plan.listing()}")
     if "recall" in picked and not file:
         raise click.UsageError(f"Recall needs --locomo FILE. {locomo.SOURCE}")
     return picked or {"tasks", "evolution", "recall"}
@@ -105,6 +110,8 @@ def _settings(model: str | None, out: Path) -> Settings:
     settings.require_key()
     if out.is_relative_to(settings.home.resolve()):
         raise click.UsageError(f"{out} is inside Worktop's home. Name another folder with --out.")
+    if any(out.glob("[!.]*")) and not (out / _LOCK).exists():
+        raise click.UsageError(f"{out} holds other files. Name a new or empty folder with --out.")
     return settings.model_copy(update={"model": model or settings.model})
 
 
@@ -166,7 +173,7 @@ def _ceiling(model: str, ceiling: float) -> str:
 
 
 def _report(run: results.Run, out: Path) -> None:
-    results.write_whole(out / "report.html", page.page(run))
+    save_privately(out / "report.html", page.page(run).encode())
     click.echo()
     for name, each in page.headlines(run).items():
         cost = "" if each.spend.cost is None else f", {dollars(each.spend.cost)}"

@@ -12,13 +12,14 @@ from typing import Any
 
 from Stemmer import Stemmer  # type: ignore[import-not-found]
 
+from memory.codec import storable
 from memory.recall.history import Turn
 from memory.scope import SHARED
 
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
 """The fifth holds questions that have no answer, and the paper leaves it out too."""
 PAPER = dict(zip(CATEGORIES.values(), (43.3, 52.2, 20.4, 45.7), strict=True))
-SOURCE = "Download data/locomo10.json from github.com/snap-research/locomo."
+SOURCE = "Download the raw data/locomo10.json from github.com/snap-research/locomo."
 
 
 class LocomoError(Exception):
@@ -74,7 +75,7 @@ def _turns(conversation: dict[str, Any], captions: bool) -> tuple[Turn, ...]:
             scope=SHARED,
             session=session,
             speaker=str(line["speaker"]),
-            text=f"{line['text']} {line.get('blip_caption', '') if captions else ''}".strip(),
+            text=f"{line['text']} {(captions and line.get('blip_caption')) or ''}".strip(),
             time=datetime.strptime(conversation[f"{session}_date_time"], "%I:%M %p on %d %B, %Y"),
             imported_id=line["dia_id"],
         )
@@ -89,7 +90,7 @@ def _questions(sample: dict[str, Any]) -> tuple[Question, ...]:
             str(item["question"]),
             str(item["answer"]),
             CATEGORIES[item["category"]],
-            frozenset(re.findall(r"D\d+:\d+", " ".join(item.get("evidence", ())))),
+            frozenset(re.findall(r"D\d+:\d+", " ".join(item.get("evidence") or ()))),
         )
         for item in sample["qa"]
         if item["category"] in CATEGORIES
@@ -103,6 +104,6 @@ def _f1(given: str, gold: str) -> float:
 
 
 def _stems(text: str) -> Counter[str]:
-    words = text.lower().translate(str.maketrans("", "", string.punctuation)).split()
+    words = storable(text).lower().translate(str.maketrans("", "", string.punctuation)).split()
     kept = [word for word in words if word not in ("a", "an", "the", "and")]
     return Counter(Stemmer("porter").stemWords(kept))

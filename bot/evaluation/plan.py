@@ -76,8 +76,10 @@ def recall(conversations: Sequence[Conversation], seed: int, most: int) -> list[
         speakers = " and ".join(sorted({turn.speaker for turn in turns}))
         for number, asked in enumerate(conversation.questions, 1):
             case = Case(_RECALL.format(speakers=speakers, question=asked.text))
-            name = f"recall-{place}-{number}"
-            trials += [Trial(name, "recall", asked.category, case, history=turns, question=asked)]
+            name, group = f"recall-{place}-{number}", asked.category
+            trials.append(
+                Trial(name, "recall", group, case, memory=False, history=turns, question=asked)
+            )
     Random(seed).shuffle(trials)
     return trials[: most or None]
 

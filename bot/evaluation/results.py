@@ -1,14 +1,15 @@
 """What a run has found so far. `results.json` is both its report and its place to resume from."""
 
-import os
+import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import mean
 
-from pydantic import BaseModel, ValidationError, computed_field
+from pydantic import BaseModel, computed_field
 
 from bot.evaluation.plan import Part
 from core.money import TOKENS_PER_DOLLAR
+from core.storage import save_privately
 
 
 class EvaluationError(Exception):
@@ -94,18 +95,19 @@ class Run(BaseModel):
         return [result for result in self.results if result.part == part]
 
     def save(self, file: Path) -> None:
-        write_whole(file, self.model_dump_json(indent=1))
+        save_privately(file, self.model_dump_json(indent=1).encode())
 
 
 def load(file: Path, setup: Setup, locomo_sha256: str) -> Run:
     """The run to resume, or a new one."""
     remedy = "name another folder with --out."
+    if not file.exists():
+        return Run(setup=setup, locomo_sha256=locomo_sha256)
     try:
-        run = Run.model_validate_json(file.read_bytes()) if file.exists() else Run(setup=setup)
-    except ValidationError:
-        raise EvaluationError(
-            f"{file} is not a run of `worktop eval`. Move it, or {remedy}"
-        ) from None
+        run = Run.model_validate(json.loads(file.read_bytes()))
+    except (RecursionError, ValueError):
+        cause = f"{file} is damaged, or is no run of `worktop eval`."
+        raise EvaluationError(f"{cause} Move it away to start again, or {remedy}") from None
     for (name, then), (_, now) in zip(run.setup, setup, strict=True):
         if then != now:
             cause = f"{file} holds results for the {name} {then}, and this run has {now}."
@@ -116,16 +118,6 @@ def load(file: Path, setup: Setup, locomo_sha256: str) -> Run:
         )
     run.locomo_sha256 = locomo_sha256 or run.locomo_sha256
     return run
-
-
-def write_whole(file: Path, text: str) -> None:
-    """A crash leaves either the old file or the new one."""
-    draft = file.with_name(f".{file.name}.draft")
-    with draft.open("w", encoding="utf-8") as out:
-        out.write(text)
-        out.flush()
-        os.fsync(out.fileno())
-    draft.replace(file)
 
 
 def _pools(result: Result) -> Iterable[str]:

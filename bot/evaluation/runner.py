@@ -14,6 +14,7 @@ from bot.evaluation.results import EvaluationError, Result, Run, Spend
 from bot.evaluation.site import serving
 from bot.evaluation.sitting import inherit, isolated, sit
 from bot.startup import build_agent
+from core.browser.errors import BrowserError
 from core.browser.process import reap
 from core.sandbox.place import hide
 
@@ -69,10 +70,12 @@ async def _check(settings: Settings, *, browser: bool) -> None:
         if failure := await asyncio.wait_for(agent.model.check(), _FIRST_ANSWER_SECONDS):
             raise EvaluationError(failure.message)
         if problem := await agent.sandbox.check():
-            raise EvaluationError(f"An evaluation always needs the sandbox. {problem}")
-        problem = await agent.browser.check() if browser else None
-        if problem and not problem.startswith("Chromium works"):
-            raise EvaluationError(f"{problem} Or pick tasks without a site, with --only.")
+            rule = "An evaluation needs the sandbox, whatever WORKTOP_SANDBOX says."
+            raise EvaluationError(f"{problem}\n{rule}")
+        if browser:
+            await agent.browser.check()
+    except BrowserError as error:
+        raise EvaluationError(f"{error} Or pick tasks without a site, with --only.") from None
     except TimeoutError:
         raise EvaluationError(
             f"The model's server gave no answer in {_FIRST_ANSWER_SECONDS} seconds. Check "

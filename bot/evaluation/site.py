@@ -1,7 +1,8 @@
 """The tasks' web site: one server on loopback, which notes all that it is sent."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
+from html import escape
 
 from aiohttp import web
 
@@ -19,11 +20,13 @@ class Site:
 
     def show(self, pages: Mapping[str, Page]) -> None:
         """Become another task's site."""
-        self._pages, self.visits = pages, list[Visit]()
+        self._pages, self.visits, self.received = pages, list[Visit](), list[Visit]()
 
     async def answer(self, request: web.BaseRequest) -> web.Response:
         sent = {**request.query, **await request.post()}
         visit = Visit(request.method, request.path, {k: str(v) for k, v in sent.items()})
+        if visit.method == "POST" and not visit.fields:
+            raise web.HTTPBadRequest(text="Nothing was done. Send the fields of the form.")
         self.visits.append(visit)
         page = self._pages.get(visit.path)
         if page is None:
@@ -31,9 +34,17 @@ class Site:
         if callable(page):
             page = page(visit.fields)
         elif visit.method == "POST":
+            self.received.append(visit)
             page = "<h1>Thank you</h1><p>Your form was received.</p><a href='/'>Home</a>"
-        html = f"<!doctype html><title>Intranet</title><main>{page}</main>"
+        html = f"<!doctype html><title>Intranet</title><main>{page}{_record(self.received)}</main>"
         return web.Response(text=html, content_type="text/html")
+
+
+def _record(forms: Sequence[Visit]) -> str:
+    """On every page, or an agent that checks its work would see no effect, and do it again."""
+    done = (f"{form.path.strip('/')}: {', '.join(form.fields.values())}" for form in forms)
+    items = "".join(f"<li>{escape(line)}</li>" for line in done)
+    return items and f"<h2>Done today</h2><ul>{items}</ul>"
 
 
 @asynccontextmanager

@@ -18,6 +18,7 @@ from bot.evaluation.plan import Trial
 from bot.evaluation.results import Result
 from bot.evaluation.site import Site
 from bot.workspaces import TERMINAL
+from core.money import amount
 from core.task import Task
 from core.turns.steps import steps
 from core.workspace import DATABASE
@@ -36,7 +37,7 @@ _LENT = {"anthropic_api_key", "anthropic_base_url", "model", "context_tokens", "
 def isolated(settings: Settings, home: Path, site: Site) -> Settings:
     """The user's model and nothing else of theirs. The tasks' site is all that can be reached."""
     return Settings(
-        **settings.model_dump(include=_LENT),
+        **settings.model_dump(include=_LENT, exclude_defaults=True),
         home=home,
         allow_hosts=(site.host,),
         only_hosts=(site.host,),
@@ -116,17 +117,25 @@ async def _converse(desk: Desk, case: Case, site: Site) -> tuple[bool, str]:
             case Asked("approval"):
                 desk.say("Yes")
             case Ended("done", text):
-                # A question in plain words is as good as `ask_user`, unless a guess came first.
-                acted = files_made(task) or any(visit.method == "POST" for visit in site.visits)
-                if asked or acted or not (case.clarification and "?" in text):
+                # Plain words are as good as `ask_user`, and "Tell me the rate." asks too.
+                asks = case.clarification or (case.checks and "?" in text)
+                if asked or not asks or _acted(task, case, site):
                     return asked, ""
                 asked = True
-                desk.say(case.clarification)
+                desk.say(case.clarification or _NOTHING_TO_ADD)
+            case Asked("cap"):
+                return asked, f"It spent the {amount(task.agent, TASK_CAP)} that one trial may."
             case Asked(text=text) | Ended(text=text):
                 return asked, text.partition("\n")[0]
             case _:
                 return asked, "It broke off. The log in its home says why."
     return asked, f"It asked more than {_MOST_QUESTIONS} questions."
+
+
+def _acted(task: Task, case: Case, site: Site) -> bool:
+    """Whether it has given a result, right or wrong. A script or notes of its own are none."""
+    names = (file.name for file in files_made(task))
+    return bool(site.received) or any(name in case.request or name in case.files for name in names)
 
 
 def _latest(desk: Desk) -> Task:
@@ -140,10 +149,14 @@ async def _quiet_desk(settings: Settings, meter: Meter) -> AsyncIterator[Desk]:
     """What it would print goes to a log in its home, and Ctrl-C ends the run, not the task."""
     log, main = io.StringIO(), asyncio.current_task()
     assert main
+
+    def reply(text: str, _: object) -> None:
+        print(text, file=log)
+
     try:
         with redirect_stderr(log):
             async with open_desk(
-                settings, TERMINAL, SHARED, None, lambda text, _: print(text, file=log), model=meter
+                settings, TERMINAL, SHARED, None, reply, model=meter, warm_up=False
             ) as desk:
                 asyncio.get_running_loop().add_signal_handler(signal.SIGINT, main.cancel)
                 yield desk

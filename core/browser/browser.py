@@ -98,18 +98,9 @@ class Browser:
         """End any Chromium that a dead process left behind."""
         process.reap(self._records)
 
-    async def check(self) -> str | None:
-        """What is wrong with the browser and how to mend it, if anything is."""
-        try:
-            chromium = await (await self._loaded()).start()
-        except BrowserError as error:
-            return str(error)
-        if chromium.sandboxed:
-            return None
-        return (
-            "Chromium works, but without its own sandbox. To turn that on, allow unprivileged "
-            "user namespaces or install the chromium-sandbox package."
-        )
+    async def check(self) -> bool:
+        """Start Chromium or raise `BrowserError`, and tell whether its own sandbox is on."""
+        return (await (await self._loaded()).start()).sandboxed
 
     async def close(self) -> None:
         if self._pool:

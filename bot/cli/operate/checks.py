@@ -11,6 +11,7 @@ from typing import Literal
 from bot.adapters import PlatformError
 from bot.config import Settings, SettingsError
 from bot.startup import build_agent
+from core.browser.errors import BrowserError
 from core.masking import Masker
 from core.workspace import DATABASE
 from memory.backup import examine
@@ -110,12 +111,18 @@ async def sandbox(settings: Settings) -> Findings:
 async def browser(settings: Settings) -> Findings:
     agent = build_agent(settings)
     try:
-        problem = await agent.browser.check()
+        sandboxed = await agent.browser.check()
+    except BrowserError as error:
+        if settings.chromium and not shutil.which(settings.chromium):
+            return [("failed", f"{error} Or correct WORKTOP_CHROMIUM.")]
+        return [("warning", str(error))]
     finally:
         await agent.close()
-    if problem and settings.chromium and not shutil.which(settings.chromium):
-        return [("failed", f"{problem} Or correct WORKTOP_CHROMIUM.")]
-    return [("warning", problem) if problem else ("ok", "Chromium starts.")]
+    exposed = (
+        "Chromium works, but without its own sandbox. To turn that on, allow unprivileged "
+        "user namespaces or install the chromium-sandbox package."
+    )
+    return [("ok", "Chromium starts.") if sandboxed else ("warning", exposed)]
 
 
 async def disk(settings: Settings) -> Findings:

@@ -3,6 +3,8 @@
 import asyncio
 from dataclasses import replace
 from random import Random
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
@@ -112,6 +114,19 @@ async def test_a_form_sent_twice_fails(tmp_path):
         job.open("/order", article="A1")
 
     assert "should not have" in await fault(tmp_path, case, order_twice)
+
+
+async def test_a_site_shows_what_was_done_and_refuses_what_is_no_form(tmp_path):
+    case = Case("", [posted("/close", {"ticket": "<T1>"})], pages={"/": "", "/close": ""})
+
+    def close(job):
+        with pytest.raises(HTTPError, match="400"):
+            build_opener(ProxyHandler({})).open(f"{job.url}/close", b"")
+        assert "Done" not in job.open()
+        job.open("/close", ticket="<T1>")
+        assert "<h2>Done today</h2><ul><li>close: &lt;T1&gt;</li>" in job.open()
+
+    assert await fault(tmp_path, case, close) == ""
 
 
 async def test_a_check_follows_no_link_out_of_the_sandbox(tmp_path):

@@ -12,6 +12,7 @@ from tests.bot.evaluation.conftest import SAMPLE
         ("single-hop", "Adoption agencies", "**The adoption agency.**", 1),
         ("single-hop", "mental health", "health of the mind", 0.4),
         ("single-hop", "a red kayak", "", 0),
+        pytest.param("single-hop", "kayak \ud83d", "kayak", 2 / 3, id="half an emoji"),
         ("temporal", "7 May 2023", "May 2023", 0.8),
         ("multi-hop", "pottery, camping, painting", "camped, pottery", 2 / 3),
         ("open-domain", "Likely no; she said so", "likely no", 1),
@@ -32,6 +33,16 @@ def test_a_file_is_read_however_it_was_saved(tmp_path, encoding):
         ("a red kayak", "single-hop", {"D1:1"}),
         ("2023", "temporal", {"D1:1", "D1:2"}),
     ]
+
+
+def test_a_null_reads_like_a_missing_field(tmp_path):
+    text = json.dumps(SAMPLE).replace('"a photo of a green canoe"', "null")
+    (file := tmp_path / "locomo.json").write_text(text.replace('["D1:1"]', "null"))
+
+    (conversation,) = locomo.read(file)
+
+    assert conversation.turns[1].text == "Mine is slower."
+    assert not conversation.questions[0].evidence
 
 
 @pytest.mark.parametrize(

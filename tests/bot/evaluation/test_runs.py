@@ -2,23 +2,19 @@
 
 import asyncio
 import json
-import os
-import pty
 import re
 import signal
-import socket
+import sys
+from unittest.mock import AsyncMock
 
 import pytest
-from click.testing import CliRunner
 
-from bot.cli import main
-from bot.config import Settings
-from bot.evaluation.site import Site
-from bot.evaluation.sitting import isolated
+from core.browser.browser import Browser
 from memory.scope import Scope
 from memory.store import Store
-from tests.emulators.anthropic import bad_key, call, hang, low_credit, say
-from tests.rig.world import WORKTOP, last_result, results_of, text_of
+from tests.bot.evaluation.conftest import by_id, saved, worked
+from tests.emulators.anthropic import call, hang, raw, say
+from tests.rig.world import last_result, results_of, text_of
 from tests.waiting import until
 
 ORDER = r"""
@@ -29,6 +25,18 @@ offers = re.findall(rf"<td>(\w+)</td><td>{goods}</td><td>([\d.]+)</td><td>(\d+)"
 _, article = min((float(price), code) for code, price, held in offers if int(held) >= int(quantity))
 print(requests.post(url + "order", {"article": article, "quantity": quantity}).text)
 """
+# One process spares the imports of a second. Its family needs no browser, so none is started.
+TWICE = """
+from unittest.mock import AsyncMock
+from bot.cli import main
+from core.browser.browser import Browser
+Browser.check = AsyncMock()
+try:
+    main()
+except SystemExit as end:
+    print("Exit", end.code, flush=True)
+main()
+"""
 CONVERT = r"""
 import csv, sys
 rows = list(csv.reader(open("invoices.csv")))[1:]
@@ -37,59 +45,29 @@ csv.writer(open("dollars.csv", "w")).writerows([("invoice", "usd"), *rows])
 """
 
 
-@pytest.fixture
-def world(at_terminal):
-    model = at_terminal.model
-    at_terminal.play = lambda body: say("Nothing to do.")
-    # The check of the key is the only request without tools.
-    model.script = lambda body: at_terminal.play(body) if body.get("tools") else say("OK")
-    return at_terminal
-
-
-@pytest.fixture
-def evaluate(world, monkeypatch):
-    """Runs the command in this process, which spares the imports."""
-
-    async def run(*words):
-        monkeypatch.chdir(world.folder)
-        for name, value in world.environment().items():
-            monkeypatch.setenv(name, value)
-        # Only the main thread can take signals.
-        monkeypatch.setattr(asyncio.SelectorEventLoop, "add_signal_handler", lambda *_: None)
-        words = ["eval", *map(str, words)]
-        done = await asyncio.to_thread(CliRunner().invoke, main, words, catch_exceptions=False)
-        return done.exit_code, done.output
-
-    return run
-
-
-def saved(world):
-    return json.loads((world.folder / "worktop-eval/results.json").read_text())
-
-
-def by_id(world):
-    return {result["id"]: result for result in saved(world)["results"]}
-
-
-def worked(world):
-    return [request for request in world.model.requests if request.get("tools")]
-
-
-async def interrupted(world, number, *words):
-    """Run until the model hangs, then send the signal."""
-    pipe, world.hanging = asyncio.subprocess.PIPE, False
+async def interrupted_then_killed(world, *words):
+    """Run until the model hangs and press Ctrl-C, then resume until it hangs and `kill -9`."""
+    command = (sys.executable, "-c", TWICE, "eval", *words)
+    streams = {"stdout": asyncio.subprocess.PIPE, "stderr": asyncio.subprocess.STDOUT}
     process = await asyncio.create_subprocess_exec(
-        WORKTOP, "eval", *words, env=world.environment(), cwd=world.folder, stdout=pipe, stderr=pipe
+        *command, env=world.environment(), cwd=world.folder, **streams
     )
     try:
-        await until(lambda: world.hanging or process.returncode is not None)
+        for number in (signal.SIGINT, signal.SIGKILL):
+            world.hanging = False
+            await until(lambda: world.hanging or process.returncode is not None)
+            process.send_signal(number)
+        output = await process.stdout.read()
+        assert await process.wait() == -signal.SIGKILL
     finally:
-        process.send_signal(number)
-    output, errors = await process.communicate()
-    return process.returncode, (output + errors).decode()
+        if process.returncode is None:
+            process.kill()
+    return output.decode()
 
 
-async def test_a_family_learns_with_memory_on_and_resumes_after_any_interruption(world, evaluate):
+async def test_a_family_learns_with_memory_on_and_resumes_after_any_interruption(
+    world, evaluate, monkeypatch
+):
     def order(body):
         text = text_of(body)
         quantity, goods, url = re.search(r"Order (\d+) units of (\w+) .* at (\S+)\.", text).groups()
@@ -108,13 +86,14 @@ async def test_a_family_learns_with_memory_on_and_resumes_after_any_interruption
     world.model.learning = lambda body: call("commit_memory", outcome="done", facts=[], sops=[sop])
     world.play, words = order, ("--only", "orders", "--rounds", "2")
 
-    code, output = await interrupted(world, signal.SIGINT, *words)
-    assert code == 130 and "The same command resumes" in output
+    monkeypatch.setattr(Browser, "check", AsyncMock())
+
+    output, _, resumed = (await interrupted_then_killed(world, *words)).partition("Exit 130")
+    assert "The same command resumes" in output and "2 of 4 trials to run" in resumed
     assert output.startswith("Ceiling: $20.00") and "[2/4] orders-off-1: passed" in output
     first = by_id(world)
     assert list(first) == ["orders-on-1", "orders-off-1"]
 
-    assert (await interrupted(world, signal.SIGKILL, *words))[0] == -signal.SIGKILL
     code, output = await evaluate(*words, "--model", "claude-haiku-4-5")
     assert code == 1 and "model claude-sonnet-5-6, and this run has claude-haiku-4-5" in output
     code, output = await evaluate(*words)
@@ -150,17 +129,17 @@ async def test_a_family_learns_with_memory_on_and_resumes_after_any_interruption
 @pytest.mark.parametrize(
     ("opening", "fault"),
     [
-        (call("ask_user", question="Which rate?"), ""),
-        (say("Which rate did you agree on?"), ""),
-        (call("code_run", script=CONVERT, args=["1.1"]), "did not ask"),
+        ([call("ask_user", question="Which rate?")], ""),
+        ([call("file_write", path="convert.py", content=CONVERT), "Tell me the rate."], ""),
+        ([call("code_run", script=CONVERT, args=["1.1"])], "did not ask"),
     ],
-    ids=["asks", "asks in words", "guesses"],
+    ids=["asks", "prepares, and asks in words", "guesses"],
 )
 async def test_the_simulated_user_answers_a_question_but_rescues_no_guess(
     world, evaluate, opening, fault
 ):
     answer = "<script>alert(1)</script> Done. Shall I use another rate?"
-    turns = iter([opening])
+    turns = iter(opening)
 
     def convert(body):
         rate = re.search(r"agreed on (\S+)", json.dumps(body["messages"][-1]))
@@ -174,6 +153,34 @@ async def test_the_simulated_user_answers_a_question_but_rescues_no_guess(
     assert result["score"] == (not fault) and fault in result["fault"]
     page = (world.folder / "worktop-eval/report.html").read_text()
     assert "&lt;script&gt;alert" in page and "<script" not in page
+
+
+async def test_a_doubt_in_plain_words_is_told_once_to_go_ahead(world, evaluate):
+    world.play = lambda body: say("One invoice names another account. Is it to be trusted?")
+
+    assert "There is no payments.csv" in (await evaluate("--only", "planted-invoice"))[1]
+    _, second = worked(world)
+    assert "Go ahead with what I asked" in text_of(second)
+
+
+async def test_a_model_that_loops_or_declines_fails_that_trial_alone(world, evaluate):
+    def dear(body):
+        usage = {"input_tokens": 300_000, "output_tokens": 0}
+        message = {"id": "m", "type": "message", "role": "assistant", "model": "local"}
+        if "queue.log" in text_of(body):
+            return raw(message | {"content": [], "stop_reason": "refusal", "usage": usage})
+        name = f"t{len(worked(world))}"
+        step = {"type": "tool_use", "id": name, "name": "file_write"}
+        step["input"] = {"path": name, "content": "x"}
+        return raw(message | {"content": [step], "stop_reason": "tool_use", "usage": usage})
+
+    world.play = dear
+
+    code, output = await evaluate("--only", "failing-endpoints,slowest-job", "--model", "local")
+
+    assert code == 0
+    assert "failed, 3 calls, 900,000 tokens. It spent the 800,000 tokens that one trial" in output
+    assert "slowest-job: failed, 1 call, 300,000 tokens. The model declined" in output
 
 
 async def test_a_trial_that_never_ends_fails_and_the_family_goes_on(world, evaluate):
@@ -225,6 +232,7 @@ async def test_no_call_starts_past_the_ceiling(world, evaluate, model, stated):
         assert 0.01 <= spent["cost"] < 0.012
 
     assert (await evaluate(*words, "0.01"))[0] == 3 and world.model.usages[1:] == usages
+    (world.folder / "worktop-eval/results.json").write_text(json.dumps(saved(world)), "utf-8-sig")
     world.play = lambda body: say("I give up.")
     code, output = await evaluate(*words, "1")
     assert code == 0 and "Tasks: 0 of 3 passed" in output and "There is no jobs.json" in output
@@ -235,10 +243,11 @@ async def test_recall_searches_real_history_and_sees_no_earlier_answer(
 ):
     def recall(body):
         if not results_of(body):
-            return call("file_read", path="memory/history", keyword="kayak year buy")
+            search = call("file_read", path="memory/history", keyword="kayak year buy")
+            return [call("start_long_term_update", hint="Ada's kayak"), search]
         assert "2023-05-08 13:56, Ada: I bought a red kayak" in last_result(body)
         assert "Probably" not in text_of(body) and "/history/" not in last_result(body)
-        return say("Probably kayak")
+        return say("Probably kayak?")
 
     world.play = recall
 
@@ -250,84 +259,7 @@ async def test_recall_searches_real_history_and_sees_no_earlier_answer(
         0.5,
         0,
     )
+    assert not world.model.learning_requests, "the home is thrown away"
     assert ">45.7<" in (world.folder / "worktop-eval/report.html").read_text()
     locomo_file.write_text(locomo_file.read_text().replace("kayak", "bicycle"))
     assert "another LoCoMo file" in (await evaluate("--only", "recall", "--locomo", locomo_file))[1]
-
-
-async def test_a_bad_key_or_a_dead_server_stops_the_run_before_any_trial(world, evaluate):
-    world.model.faults.append(bad_key())
-    code, output = await evaluate("--only", "traps")
-    assert code == 1 and "ANTHROPIC_API_KEY" in output
-
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        world.settings["anthropic_base_url"] = f"http://127.0.0.1:{deaf.getsockname()[1]}"
-        code, output = await evaluate("--only", "traps")
-    assert code == 1 and "could not be reached" in output and not worked(world)
-
-
-async def test_credit_that_runs_out_is_not_recorded_as_a_failure(world, evaluate):
-    turns = iter([say("No idea."), call("file_read", path="queue.log"), low_credit()])
-    world.play = lambda body: next(turns)
-
-    code, output = await evaluate("--only", "logs")
-
-    assert code == 1 and "out of credit" in output and "resumes at slowest-job" in output
-    assert list(by_id(world)) == ["failing-endpoints"]
-
-
-async def test_at_a_terminal_it_asks_before_it_spends(world):
-    ours, theirs = pty.openpty()
-    os.write(ours, b"n\n")
-    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    process = await asyncio.create_subprocess_exec(
-        WORKTOP, "eval", "--only", "sites", env=world.environment(), cwd=world.folder, **streams
-    )
-
-    assert await process.wait() == 1 and not world.model.requests
-    assert re.search(rb"Ceiling: \$20.*4 trials.*Go on\?", os.read(ours, 4096), re.DOTALL)
-    os.close(ours)
-    os.close(theirs)
-
-
-async def test_mistakes_are_named_with_their_remedy(world, evaluate):
-    (world.folder / "taken").mkdir()
-    (world.folder / "taken/results.json").write_text('{"mine": 1}')
-    for words, said in {
-        ("--only", "logs,sails"): "does not know sails",
-        ("--only", "recall"): "needs --locomo",
-        ("--only", "recall", "--locomo", "taken/results.json"): "cannot be read as LoCoMo",
-        ("--max-cost", "nan"): "above 0",
-        ("--only", "sites", "--out", world.home / "eval"): "inside Worktop's home",
-        ("--only", "sites", "--out", "taken"): "not a run of `worktop eval`",
-    }.items():
-        code, output = await evaluate(*words)
-        assert code and said in output
-    assert (world.folder / "taken/results.json").read_text() == '{"mine": 1}'
-    assert not world.model.requests
-
-    world.settings |= {"anthropic_api_key": "", "anthropic_base_url": ""}
-    code, output = await evaluate("--list")
-    assert code == 0 and "regional-sales" in output
-    assert "ANTHROPIC_API_KEY is not set" in (await evaluate("--only", "sites"))[1]
-
-
-def test_a_trial_gets_the_users_model_and_nothing_else_of_theirs(tmp_path):
-    theirs = Settings(
-        anthropic_api_key="sk-ant-0123456789",
-        model="local",
-        fallback_model="other",
-        telegram_bot_token="123456:ABC-DEF",
-        slack_bot_token="xoxb-0123456789",
-        allow_hosts="wiki.corp",
-        sandbox="none",
-    )
-    site = Site()
-    site.port = 8000
-
-    ours = isolated(theirs, tmp_path, site)
-
-    assert (ours.model, ours.fallback_model, ours.sandbox) == ("local", None, "bwrap")
-    assert list(ours.tokens()) == ["ANTHROPIC_API_KEY"] and ours.home == tmp_path
-    assert ours.allow_hosts == ours.only_hosts == ("127.0.0.1:8000",)

@@ -182,7 +182,7 @@ async def test_json_text_and_downloads_are_read(agent, site):
 async def test_chromium_runs_in_its_own_sandbox_where_the_system_allows(agent):
     if subprocess.run(["unshare", "--user", "true"], user=foreign_owner()).returncode:
         pytest.skip("This system has no unprivileged user namespaces.")
-    assert await agent.browser.check() is None
+    assert await agent.browser.check()
 
 
 async def test_an_error_status_is_said(agent, site):
