@@ -86,7 +86,9 @@ class Shift(Task):
             if self._key in unsaved and isinstance(self.events[-1], Started):
                 self.record(unsaved[self._key])
             elif row.status == "running":
-                acting.note_crash(self)
+                # While spending cannot be stored, each try would pay for a reply and lose it.
+                with self.agent.installation.db.transaction():
+                    acting.note_crash(self)
         unsaved.pop(self._key, None)
 
     async def _work(self) -> None:

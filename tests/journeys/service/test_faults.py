@@ -349,6 +349,21 @@ async def test_a_steps_result_outlasts_a_lock(on_telegram):
     assert (last_result(on_telegram.model.requests[-1]), mark.read_text()) == ("finished", "x\n")
 
 
+async def test_a_locked_installation_file_pays_for_no_reply_that_it_would_lose(on_telegram):
+    owner, user = await opened(on_telegram)
+    model, release = on_telegram.model, asyncio.Event()
+    model.script = held_until(release)
+    await user.say("job-1")
+    await until(lambda: model.in_flight)
+
+    with locked(on_telegram.home / "installation.db"):
+        release.set()
+        await owner.sees("database is locked")
+        assert len(model.requests) == 2
+
+    await user.sees("Did job-1.")
+
+
 async def test_a_message_whose_sending_cannot_be_recorded_is_not_sent_again(on_telegram):
     owner, user = await opened(on_telegram)
     on_telegram.tg.fail("sendMessage", 502, chat=user.chat, times=math.inf)
