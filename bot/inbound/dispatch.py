@@ -91,7 +91,8 @@ class Dispatcher:
         if isinstance(incoming, Message) and service.access.pair(sender, incoming.text):
             service.audit(workspace, sender.id, "paired as the first owner")
             service.note_owner(incoming)
-            self._tell(workspace, incoming, "You now own this Worktop. Send a task, or /help.")
+            help_ = "!help" if service.adapter(incoming.address).threads else "/help"
+            self._tell(workspace, incoming, f"You now own this Worktop. Send a task, or {help_}.")
             return
         standing = service.access.standing(sender, workspace.name)
         if standing == "stranger" or workspace.name == LOBBY:

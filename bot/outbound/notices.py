@@ -102,7 +102,7 @@ def stopped(task: Task) -> str:
 def lesson(learned: Learned) -> list[tuple[str, list[Button]]]:
     taught, notices = learned.lesson, []
     items = [_sop(sop) for sop in taught.sops]
-    items += [f"{'the rule ' * f.rule}“{line(f.text, 120)}”" for f in taught.facts]
+    items += [f"the {'rule' if f.rule else 'fact'} “{line(f.text, 120)}”" for f in taught.facts]
     if items:
         more = f", and {len(items) - 4} more in /memory" if len(items) > 4 else ""
         text = f"Learned {', '.join(items[:4])}{more}.".replace(".”.", ".”")

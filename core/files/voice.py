@@ -15,7 +15,7 @@ async def transcribe(data: bytes, model: str) -> str:
     if not (find_spec("onnx_asr") and find_spec("av")):
         raise FileError(
             "Voice notes are not switched on, so please type the message. To switch them on, an "
-            "owner installs Worktop again with its voice extra, as worktop[voice]."
+            "owner installs Worktop again with its voice extra: scripts/prepare voice."
         )
     if os.path.isdir(folder := os.path.expanduser(model)):
         model = os.path.abspath(folder)

@@ -64,7 +64,7 @@ class History:
         wanted = phrases(query)
         sql = f"SELECT * FROM turns WHERE id = :id AND scope {READABLE}"
         return [
-            Hit(_turn(row), excerpt(row["text"], wanted))
+            _hit(_turn(row), wanted)
             for found in best_turns(self._db, scope, query, limit)
             for row in self._db.rows(sql, reader(scope, id=found))
         ]
@@ -149,6 +149,11 @@ def _echoes(text: str, quote: str) -> bool:
     if any(len(word) > 2 and re.search(r"\d", word) for word in found):
         return True
     return 2 * len(found) >= len(wanted) if wanted else bool(quote) and quote in text
+
+
+def _hit(turn: Turn, wanted: list[str]) -> Hit:
+    """An imported turn has no address at which to read the rest, so more of it is shown."""
+    return Hit(turn, excerpt(turn.text, wanted, 300 if turn.imported_id is None else 1000))
 
 
 def _turn(row: sqlite3.Row) -> Turn:

@@ -175,7 +175,7 @@ async def test_without_the_extra_a_voice_note_gets_told_how_to_turn_it_on(either
     else:
         chat.root = await either.slack.dm("", files=[Upload("clip.m4a", b"M4A", voice=True)])
 
-    assert "worktop[voice]" in (await chat.sees("not switched on")).text.replace("\\", "")
+    assert "scripts/prepare voice" in (await chat.sees("not switched on")).text
     await chat.sees("Please type it.")
 
 

@@ -76,7 +76,7 @@ async def test_each_proposal_is_judged_alone_and_a_refusal_keeps_its_reason(worl
     await do(world, chat, "Find the port", run("print(8000 + 443)"), remember(), learns=taught)
 
     told = chat.sent()[-1]
-    assert told.text == "Learned the SOP invoice-total, “The port is 8443.”"
+    assert told.text == "Learned the SOP invoice-total, the fact “The port is 8443.”"
     assert list(told.buttons) == ["Undo"]
     refusals = await command(world, chat, "/memory refused")
     assert "not in the result of step 1" in refusals and "no step 5" in refusals

@@ -113,6 +113,12 @@ def test_the_excerpt_of_a_long_output_shows_the_match(history):
     assert len(hit.excerpt) < 310
 
 
+def test_an_imported_turn_of_a_paragraph_is_shown_whole(history):
+    text = "We talked about the move. " * 30 + "It is in June."
+    history.import_turns([turn(text, imported_id="1")])
+    assert [hit.excerpt for hit in history.search(SHARED, "move")] == [text]
+
+
 def test_a_private_turn_stays_private_even_as_a_neighbour(history):
     history.add(turn("Lunch is at noon", session="s"))
     history.add(turn("My interview is at noon", session="s", scope="dm"))
