@@ -57,7 +57,7 @@ async def model(settings: Settings) -> Findings:
         failure = await agent.model.check()
     finally:
         await agent.close()
-    return [("failed", failure.message) if failure else ("ok", f"{settings.model} answers.")]
+    return [("failed", failure.message) if failure else ("ok", f"{agent.model.served} answers.")]
 
 
 async def telegram(settings: Settings) -> Findings:
