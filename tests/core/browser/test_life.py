@@ -209,4 +209,5 @@ async def test_a_reused_process_number_is_left_alone(tmp_path, start):
 
 
 async def test_a_missing_chromium_is_explained(start):
-    assert "apt install chromium" in await start(executable="/nowhere/chromium").check()
+    with pytest.raises(BrowserError, match="apt install chromium"):
+        await start(executable="/nowhere/chromium").check()

@@ -35,7 +35,7 @@ def spoken(words, container="wav", codec="pcm_s16le"):
 
 @pytest.mark.skipif(INSTALLED, reason="the voice extra is installed")
 async def test_without_the_extra_the_message_says_how_to_get_it():
-    with pytest.raises(FileError, match=r"worktop\[voice\]"):
+    with pytest.raises(FileError, match="scripts/prepare voice"):
         await transcribe(b"OggS", TINY)
 
 
