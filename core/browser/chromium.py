@@ -18,6 +18,7 @@ from core.sandbox.place import foreign_owner
 log = logging.getLogger(__name__)
 
 INSTALL = "Install it with `sudo apt install chromium`, or your system's equivalent."
+_NO_DRIVER = "A small system may lack a library that it needs: `sudo apt install libatomic1`."
 _NAMES = ("chromium", "chromium-browser", "google-chrome-stable", "google-chrome")
 _FLAGS = (
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -91,7 +92,10 @@ class Chromium:
     async def _start(self, seconds: float) -> None:
         starting = asyncio.ensure_future(async_playwright().start())
         self._exits.push_async_callback(_stop_driver, starting)
-        playwright = await asyncio.shield(starting)
+        try:
+            playwright = await asyncio.shield(starting)
+        except Exception as error:  # Playwright raises a bare one when its driver dies.
+            raise BrowserError(f"Playwright's driver failed ({error}). {_NO_DRIVER}") from None
         usual = [*_NAMES, playwright.chromium.executable_path]
         names = [self._executable] if self._executable else usual
         program = next(filter(None, map(shutil.which, names)), None)

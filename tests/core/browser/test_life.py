@@ -208,6 +208,12 @@ async def test_a_reused_process_number_is_left_alone(tmp_path, start):
         assert innocent.wait() == -signal.SIGTERM
 
 
+async def test_a_driver_that_dies_at_its_start_is_explained(start, monkeypatch):
+    monkeypatch.setenv("PLAYWRIGHT_NODEJS_PATH", "/bin/false")
+    with pytest.raises(BrowserError, match="apt install libatomic1"):
+        await start().check()
+
+
 async def test_a_missing_chromium_is_explained(start):
     with pytest.raises(BrowserError, match="apt install chromium"):
         await start(executable="/nowhere/chromium").check()
