@@ -14,7 +14,7 @@ from bot.outbound.delivery import Delivery
 from bot.outbound.progress import ProgressMessage
 from bot.runtime import Hosting, Runtime
 from bot.runtime.keyed_workers import Key, RowQueue
-from bot.runtime.quarantine import Quarantine
+from bot.runtime.queues.quarantine import Quarantine
 from bot.settings import CommonSettings
 from bot.work.learners import Learners
 from bot.work.outcomes import Outcomes

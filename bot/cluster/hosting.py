@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from bot.cluster.engines import Engines
 from bot.cluster.owned import OwnedWorkspace
-from bot.runtime.mailbox import Mailbox
 from bot.runtime.ownership import Ownership
+from bot.runtime.queues.mailbox import Mailbox
 from bot.runtime.workspaces import Workspaces
 from core.workspace import Workspace
 from memory.database import UnavailableError

@@ -13,7 +13,7 @@ from bot.cluster.hosting import NodeOwnership, PostgresMailbox
 from bot.inbound.reception import ACTIVE_SECONDS, Reception, addresses
 from bot.messages import Address, Incoming, Message, Person
 from bot.runtime import Hosting
-from bot.runtime.inbox import parse, serialize
+from bot.runtime.queues.inbox import parse, serialize
 from bot.runtime.workspaces import LOBBY, Workspaces, workspace_name
 from bot.service import Service
 from core.workspace import Workspace

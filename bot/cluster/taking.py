@@ -11,7 +11,7 @@ from cachetools import TTLCache
 
 from bot.cluster.owned import OwnedWorkspace
 from bot.runtime import Runtime
-from bot.runtime.outbox import KEPT_FOR
+from bot.runtime.queues.outbox import KEPT_FOR
 from memory.cipher import SecretKeyError
 from memory.cluster.mail import Mail, MailRow
 from memory.database import STORAGE_ERRORS

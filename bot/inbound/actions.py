@@ -19,8 +19,8 @@ from bot.inbound.routing import (
 from bot.inbound.turns import waited
 from bot.messages import Incoming, Message, Press, address_of
 from bot.runtime.hooks import Hooks
-from bot.runtime.inbox import serialize
-from bot.runtime.outbox import Outbox
+from bot.runtime.queues.inbox import serialize
+from bot.runtime.queues.outbox import Outbox
 from bot.runtime.tasks import Tasks
 from bot.runtime.workspaces import TERMINAL
 from core.consent import consents

@@ -14,14 +14,14 @@ from bot.inbound.reception import Reception
 from bot.inbound.routing import Flood, Situation, route
 from bot.inbound.turns import first_turn
 from bot.messages import Incoming, Message, Press
-from bot.runtime import quarantine
 from bot.runtime.access import Access
 from bot.runtime.adapters import Adapters
 from bot.runtime.alerts import Alerts
 from bot.runtime.hooks import Hooks
 from bot.runtime.keyed_workers import RowQueue
-from bot.runtime.quarantine import Quarantine
-from bot.runtime.redaction import with_quotes_redacted
+from bot.runtime.queues import quarantine
+from bot.runtime.queues.quarantine import Quarantine
+from bot.runtime.queues.redaction import with_quotes_redacted
 from bot.runtime.workspaces import LOBBY
 from core.workspace import Workspace
 from memory.database import STORAGE_ERRORS

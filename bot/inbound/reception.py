@@ -20,10 +20,10 @@ from bot.runtime.access import Access
 from bot.runtime.adapters import Adapters
 from bot.runtime.alerts import Alerts
 from bot.runtime.hooks import Hooks
-from bot.runtime.inbox import deserialize, serialize
 from bot.runtime.keyed_workers import RowQueue
-from bot.runtime.outbox import Outbox
-from bot.runtime.redaction import redactor, with_quotes_redacted
+from bot.runtime.queues.inbox import deserialize, serialize
+from bot.runtime.queues.outbox import Outbox
+from bot.runtime.queues.redaction import redactor, with_quotes_redacted
 from bot.runtime.workspaces import LOBBY, TERMINAL, Workspaces, workspace_name
 from core import threads
 from core.secrets.masking import Masker

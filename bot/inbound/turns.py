@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from bot.messages import Incoming, Message, Press
-from bot.runtime.inbox import deserialize
+from bot.runtime.queues.inbox import deserialize
 from memory.records.inbox import InboxRow
 
 _SAME_TURN = 30

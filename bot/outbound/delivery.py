@@ -18,10 +18,10 @@ from bot.messages import Address, Button, File
 from bot.outbound import rate_limits
 from bot.runtime.adapters import Adapters
 from bot.runtime.alerts import Alerts
-from bot.runtime.copies import remove_orphans
 from bot.runtime.hooks import Hooks
-from bot.runtime.outbox import KEPT_FOR, Outbox, Outgoing
 from bot.runtime.ownership import Ownership
+from bot.runtime.queues.copies import remove_orphans
+from bot.runtime.queues.outbox import KEPT_FOR, Outbox, Outgoing
 from bot.runtime.workspaces import TERMINAL
 from core import backoff, threads
 from core.workspace import Workspace

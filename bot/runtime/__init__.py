@@ -11,9 +11,9 @@ from bot.runtime.adapters import Adapters
 from bot.runtime.alerts import Alerts
 from bot.runtime.hooks import Hooks
 from bot.runtime.keyed_workers import KeyedWorkers, RowQueue
-from bot.runtime.mailbox import Mailbox
-from bot.runtime.outbox import Outbox
 from bot.runtime.ownership import Ownership
+from bot.runtime.queues.mailbox import Mailbox
+from bot.runtime.queues.outbox import Outbox
 from bot.runtime.tasks import Tasks
 from bot.runtime.workspaces import TERMINAL, Workspaces
 from bot.settings import CommonSettings

@@ -11,7 +11,7 @@ from bot.adapters import PlatformError
 from bot.messages import Address, Incoming
 from bot.runtime.access import Access
 from bot.runtime.adapters import Adapters
-from bot.runtime.outbox import Outbox
+from bot.runtime.queues.outbox import Outbox
 from bot.runtime.workspaces import TERMINAL
 from memory.cipher import SecretKeyError
 from memory.codec import decode, encode, storable

@@ -15,7 +15,7 @@ from typing import IO, Any
 from bot.adapters import Adapter, PlatformError, TryLaterError
 from bot.messages import Attachment, Message, Quote
 from bot.runtime.hooks import Hooks
-from bot.runtime.redaction import with_quotes_redacted
+from bot.runtime.queues.redaction import with_quotes_redacted
 from core import backoff, threads
 from core.context.clipping import one_line
 from core.context.render import NOTE_PREFIX

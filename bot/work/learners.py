@@ -9,7 +9,7 @@ from bot import notices
 from bot.messages import Address, address_of
 from bot.runtime.hooks import Hooks
 from bot.runtime.keyed_workers import RowQueue
-from bot.runtime.outbox import Outbox
+from bot.runtime.queues.outbox import Outbox
 from core.agent import Agent
 from core.learning.learn import learn
 from core.learning.saving import Learned

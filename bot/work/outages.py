@@ -5,7 +5,7 @@ import time
 
 from bot.messages import STOP, Button, address_of
 from bot.runtime.alerts import Alerts
-from bot.runtime.outbox import Outbox
+from bot.runtime.queues.outbox import Outbox
 from core.model.failures import FOR_OWNERS, Failure
 from core.task import Task
 

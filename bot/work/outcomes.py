@@ -9,9 +9,9 @@ from bot import notices
 from bot.messages import File, Message, address_of
 from bot.runtime.alerts import Alerts
 from bot.runtime.hooks import Hooks
-from bot.runtime.inbox import deserialize, serialize
 from bot.runtime.keyed_workers import RowQueue
-from bot.runtime.outbox import Outbox
+from bot.runtime.queues.inbox import deserialize, serialize
+from bot.runtime.queues.outbox import Outbox
 from core import lifecycle
 from core.money import DAY
 from core.task import Task

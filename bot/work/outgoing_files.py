@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from bot.layout import line
 from bot.markdown import TangledError, new_parser, parse
 from bot.messages import File
-from bot.runtime.copies import Copy, checked_copy
+from bot.runtime.queues.copies import Copy, checked_copy
 from bot.shortening import opening, without_long_tables
 from core.files import names
 from core.sandbox.place import Place

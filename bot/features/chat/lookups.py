@@ -14,7 +14,7 @@ from bot.features.chat import overheard, transcript
 from bot.messages import Attachment, destination_of
 from bot.runtime import Runtime
 from bot.runtime.audience import HERE, Audience, answered, reads_only_itself
-from bot.runtime.redaction import redactor
+from bot.runtime.queues.redaction import redactor
 from core import threads
 from core.capabilities.run import Parser, ScriptRun, Stdin, SubcommandError
 from core.context.clipping import one_line

@@ -10,7 +10,7 @@ from bot.layout import paragraphs
 from bot.messages import Button, Incoming, Person, Press, address_of
 from bot.runtime import Runtime
 from bot.runtime.hooks import Hooks
-from bot.runtime.inbox import serialize
+from bot.runtime.queues.inbox import serialize
 from bot.runtime.workspaces import TERMINAL
 from core.secrets.credentials import looks_like_credential
 from core.secrets.specs import SecretSpec

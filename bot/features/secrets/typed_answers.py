@@ -7,7 +7,7 @@ from bot.commands.command import ChatCaller, CommandError, Reply
 from bot.features.secrets import wording
 from bot.features.secrets.waiting import Target, Waiting
 from bot.messages import Button, Message
-from bot.runtime.inbox import serialize
+from bot.runtime.queues.inbox import serialize
 from memory.codec import decode, encode
 
 

@@ -13,7 +13,7 @@ from bot.layout import count, line, paragraphs
 from bot.messages import Address, Button, File, Person
 from bot.runtime import Runtime
 from bot.runtime.hooks import Hooks
-from bot.runtime.outbox import Outgoing
+from bot.runtime.queues.outbox import Outgoing
 from core.workspace import Workspace
 from memory.codec import decode, encode
 from memory.knowledge.lessons import Lesson

@@ -1,6 +1,6 @@
 import asyncio
 
-from bot.runtime.quarantine import Quarantine
+from bot.runtime.queues.quarantine import Quarantine
 from memory.store import Store
 
 

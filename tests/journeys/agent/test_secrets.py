@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from bot.runtime.copies import Copies, checked_copy
+from bot.runtime.queues.copies import Copies, checked_copy
 from core.sandbox import filesystem
 from core.sandbox.place import Place
 from core.secrets.masking import Masker

@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 
 from bot.messages import Address, File
-from bot.runtime import copies
+from bot.runtime.queues import copies
 from memory.forgetting.blocking import erase
 from tests.emulators.anthropic import call, say
 from tests.rig.chats import OTHER, USER

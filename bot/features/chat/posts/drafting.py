@@ -7,7 +7,7 @@ from bot.layout import line, paragraphs
 from bot.messages import File, address_of
 from bot.runtime import Runtime
 from bot.runtime.audience import Audience
-from bot.runtime.copies import Copies, checked_copy
+from bot.runtime.queues.copies import Copies, checked_copy
 from core import threads
 from core.capabilities.run import Parser, ScriptRun, Stdin, SubcommandError
 from core.context.clipping import one_line

@@ -11,7 +11,7 @@ from bot.features.jobs.triggers import payloads
 from bot.layout import line
 from bot.runtime import Runtime
 from bot.runtime.audience import AudienceError, UnansweredError
-from bot.runtime.redaction import redactor
+from bot.runtime.queues.redaction import redactor
 from core import threads
 from core.context.clipping import clip
 from core.sandbox import filesystem

@@ -12,9 +12,9 @@ from cachetools import TTLCache
 
 from bot.layout import line
 from bot.messages import Address, Button, File, Person
-from bot.runtime.copies import Copies, remove_unneeded
 from bot.runtime.keyed_workers import RowQueue
-from bot.runtime.mailbox import Mailbox
+from bot.runtime.queues.copies import Copies, remove_unneeded
+from bot.runtime.queues.mailbox import Mailbox
 from bot.runtime.workspaces import workspace_name
 from core.workspace import Workspace
 from memory.codec import decode, encode
