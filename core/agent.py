@@ -12,7 +12,7 @@ from core.network.proxy import Egress
 from core.prompts import GUIDES
 from core.sandbox.run import Sandbox
 from core.task_policy import CHAT, UNKNOWN, TaskPolicy
-from memory.installation_store import InstallationStore
+from memory.installation.interface import InstallationStore
 
 SandboxMode = Literal["bwrap", "ask", "none"]
 

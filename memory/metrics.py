@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from memory.schema import read_only
+from memory.database.schema import read_only
 
 Counts = Counter[tuple[str, str]]
 """Each count, under its metric and label."""

@@ -6,7 +6,7 @@ A row that is still to come is found as it was before, by the words as they stan
 import sqlite3
 from collections.abc import Callable
 
-from memory.batches import batch
+from memory.database.batches import batch
 from memory.knowledge.facts import fact_words
 from memory.knowledge.procedure_rows import with_files
 from memory.knowledge.sops import sop_words

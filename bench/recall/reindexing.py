@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from memory.batches import SECONDS
+from memory.database.batches import SECONDS
 from memory.forgetting import sweeping
 from memory.recall.history import Turn
 from memory.records.sweeps import Reindexing

@@ -55,9 +55,9 @@ class _Commands(click.Group):
         from bot.settings import SettingsError
         from memory.cipher import SecretKeyError
         from memory.database import UnavailableError
+        from memory.database.schema import NewerDatabaseError
+        from memory.database.sqlite_version import OldSQLiteError
         from memory.knowledge.changes import KnowledgeError
-        from memory.schema import NewerDatabaseError
-        from memory.sqlite_version import OldSQLiteError
 
         _fix_streams()
         try:
@@ -83,7 +83,7 @@ class _Commands(click.Group):
 @click.pass_context
 def main(context: click.Context) -> None:
     """A self-hosted agent for Slack, Telegram and the terminal. Bare, it does what `run` does."""
-    from memory import checkpoints, sqlite_version
+    from memory.database import checkpoints, sqlite_version
 
     # The doctor says it among its findings, and a backup is how one moves to a newer host.
     if context.invoked_subcommand not in ("doctor", "backup"):

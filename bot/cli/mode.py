@@ -17,7 +17,7 @@ from bot.runtime import Hosting
 from bot.runtime.workspaces import Workspaces
 from bot.settings import CommonSettings
 from core.workspace import Workspace
-from memory.installation_store import InstallationStore
+from memory.installation.interface import InstallationStore
 
 Databases = Mapping[str, Callable[[Path], None]]
 """Those that do not lie in the home. By the path that each would have, what writes a copy."""

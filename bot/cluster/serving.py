@@ -16,9 +16,8 @@ from bot.operation.monitor import NodeView, monitoring
 from bot.runtime.listener import shares_ports
 from bot.settings import CommonSettings, SettingsError
 from bot.startup import platform_adapters
-from memory import checkpoints
 from memory.cluster.postgres import connection_to
-from memory.database import UnavailableError, lock_wait
+from memory.database import UnavailableError, checkpoints, lock_wait
 
 log = logging.getLogger(__name__)
 

@@ -31,8 +31,8 @@ from core.task import Task
 from core.task_policy import CHAT
 from core.turns.steps import steps
 from core.workspace import DATABASE
-from memory.backup import copy_database
 from memory.codec import storable
+from memory.database.backup import copy_database
 from memory.records.events import Asked, Ended
 from memory.scope import SHARED
 

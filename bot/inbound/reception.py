@@ -30,7 +30,7 @@ from core.secrets.masking import Masker
 from core.workspace import Workspace
 from memory.codec import encode, storable
 from memory.database import STORAGE_ERRORS, is_locked
-from memory.installation_store import InstallationStore
+from memory.installation.interface import InstallationStore
 from memory.records.inbox import InboxRow
 from memory.scope import Scope
 

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from bot.runtime import Runtime
 from core import threads
 from core.workspace import Workspace
-from memory.batches import PAUSE
+from memory.database.batches import PAUSE
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from typing import Literal
 from bot.adapters.registry import team_of, traits
 from bot.messages import Person
 from bot.runtime.workspaces import TERMINAL
-from memory.installation_store import InstallationStore
+from memory.installation.interface import InstallationStore
 
 Standing = Literal["owner", "team owner", "user", "stranger"]
 """An owner runs the installation. A team owner has an owner's say in one workspace alone."""

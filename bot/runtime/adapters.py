@@ -11,7 +11,7 @@ from bot.adapters.in_memory import with_streams
 from bot.adapters.watching import Watching
 from bot.messages import Activity, Address
 from memory.database import UnavailableError
-from memory.installation_store import InstallationStore
+from memory.installation.interface import InstallationStore
 
 
 class Adapters(dict[str, Adapter[Any]]):

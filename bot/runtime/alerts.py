@@ -16,8 +16,8 @@ from bot.runtime.workspaces import TERMINAL
 from memory.cipher import SecretKeyError
 from memory.codec import decode, encode, storable
 from memory.database import STORAGE_ERRORS, UnavailableError, is_locked
-from memory.installation_store import InstallationStore
-from memory.schema import NewerDatabaseError
+from memory.database.schema import NewerDatabaseError
+from memory.installation.interface import InstallationStore
 
 log = logging.getLogger(__name__)
 

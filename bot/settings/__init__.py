@@ -32,7 +32,7 @@ from bot.settings.values import (
 from core.files.voice import DEFAULT_MODEL
 from memory.cipher import Cipher
 from memory.installation import open_installation
-from memory.installation_store import InstallationStore
+from memory.installation.interface import InstallationStore
 
 __all__ = ["BasicSettings", "CommonSettings", "SettingsError"]
 

@@ -9,9 +9,8 @@ from bot.runtime.hooks import Hooks
 from bot.runtime.keyed_workers import KeyedWorkers
 from core import threads
 from core.workspace import Workspace
-from memory import wiping
-from memory.batches import PAUSE
-from memory.database import Database
+from memory.database import Database, wiping
+from memory.database.batches import PAUSE
 from memory.forgetting import sweeping
 
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 from memory.cipher import Cipher
 from memory.cluster.postgres import connection_to
 from memory.database import UnavailableError
+from memory.database.queries import Parameters
 from memory.installation import Installation
-from memory.queries import Parameters
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from memory.cluster.postgres import Postgres
-from memory.schema import scripts
+from memory.database.schema import scripts
 
 CHANNEL = "worktop_placements"
 """Is notified of a workspace's name when it has mail, or is claimed or reserved.

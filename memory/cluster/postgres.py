@@ -15,8 +15,8 @@ from psycopg.errors import InsufficientPrivilege, ReadOnlySqlTransaction
 from psycopg.pq import PGconn, Ping
 
 from memory.database import UnavailableError
-from memory.queries import Parameters, Queries
-from memory.schema import scripts
+from memory.database.queries import Parameters, Queries
+from memory.database.schema import scripts
 
 WAIT_SECONDS = 3
 """For a connection, or for a statement's answer."""

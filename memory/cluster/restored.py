@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from memory.schema import read_only
+from memory.database.schema import read_only
 
 _TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage AND name {} ORDER BY 1"
 _LITESTREAMS = "GLOB '_litestream_*'"

@@ -8,8 +8,8 @@ from typing import Any
 
 from memory.cluster.postgres import Postgres
 from memory.database import Database
-from memory.queries import Queries
-from memory.schema import scripts
+from memory.database.queries import Queries
+from memory.database.schema import scripts
 
 _BATCH = 500
 """Rows in one statement, since Postgres is given only seconds for each."""

@@ -1,6 +1,6 @@
 """Each change together with its whole sweep. These block, so the bot does not use them."""
 
-from memory import wiping
+from memory.database import wiping
 from memory.forgetting.erasing import begin_erase
 from memory.forgetting.sweeping import finish
 from memory.forgetting.withdrawing import begin_forget, begin_undo

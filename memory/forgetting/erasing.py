@@ -1,6 +1,6 @@
 """Delete a person's history for good."""
 
-from memory.batches import batch
+from memory.database.batches import batch
 from memory.forgetting import precedents
 from memory.forgetting.restoring import drop_turns
 from memory.records.journal import EMPTY_FRAME

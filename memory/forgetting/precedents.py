@@ -1,6 +1,6 @@
 """Take a hidden or erased task out of the later tasks that were shown it as their precedent."""
 
-from memory import wiping
+from memory.database import wiping
 from memory.records.journal import EMPTY_FRAME
 from memory.store import Store
 

@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
-from memory import wiping
 from memory.codec import encode
+from memory.database import wiping
 from memory.precedents.recording import record
 from memory.recall.searchable import turn_of
 from memory.records.sweeps import Restoration

@@ -3,8 +3,9 @@
 import time
 from contextlib import suppress
 
-from memory import reindexing, wiping
-from memory.batches import PAUSE, batch
+from memory import reindexing
+from memory.database import wiping
+from memory.database.batches import PAUSE, batch
 from memory.forgetting import erasing, restoring, withdrawing
 from memory.forgetting.withdrawing import LIVE_TASKS
 from memory.precedents.recording import record_old

@@ -7,12 +7,12 @@ from datetime import datetime
 
 from memory.codec import storable
 from memory.database import Repository
+from memory.database.wiping import scrub
 from memory.knowledge.changes import KnowledgeError, Saved, now
 from memory.recall.history import History
 from memory.recall.inflections import any_form_of, indexed
 from memory.recall.words import any_of, keywords, normalized
 from memory.scope import READABLE, SHARED, Scope, reader
-from memory.wiping import scrub
 
 OWN_ROOM = (12, 600)
 """How many rules, and how many characters of them, one person may have in L1."""

@@ -5,13 +5,13 @@ import json
 from dataclasses import asdict
 
 from memory.codec import storable
+from memory.database.wiping import scrub
 from memory.knowledge.catalogue import Catalogue
 from memory.knowledge.changes import KnowledgeError, Saved, now
 from memory.knowledge.procedure import Author, Evidence, Listing, Procedure, Sop, slug
 from memory.knowledge.procedure_rows import file_rows, without_files
 from memory.recall.inflections import indexed
 from memory.scope import SHARED, Scope
-from memory.wiping import scrub
 
 _MOST_USES_MOVED = 1000
 """Sharing moves up to so many uses at once. Past that it moves the SOP's own row instead, or if its

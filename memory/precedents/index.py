@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from memory import wiping
 from memory.codec import encode
-from memory.database import Repository
+from memory.database import Repository, wiping
 from memory.precedents.likeness import ENOUGH, Terms, beginnings, likeness, rarity, terms_of
 from memory.precedents.requests import Request
 from memory.records.tasks import TaskRow

@@ -8,10 +8,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from memory import wiping
-from memory.batches import in_batches
 from memory.codec import from_row, storable
-from memory.database import Repository
+from memory.database import Repository, wiping
+from memory.database.batches import in_batches
 from memory.recall.inflections import Forms, forms, indexed, inflected_in
 from memory.recall.ranking import best_turns
 from memory.recall.wording import Wording

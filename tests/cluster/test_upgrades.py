@@ -14,7 +14,7 @@ from tests.rig.world import text_of
 from tests.waiting import until
 
 NEWER = (
-    "from memory.schema import scripts",
+    "from memory.database.schema import scripts",
     "scripts('workspace')['999_later'] = 'CREATE TABLE later (id INTEGER)'",
 )
 DEADLY = (

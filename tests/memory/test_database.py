@@ -5,8 +5,8 @@ import pytest
 
 from memory import database
 from memory.database import Database
+from memory.database.schema import NewerDatabaseError
 from memory.records.events import Finished, Image, Replied, Said, Usage
-from memory.schema import NewerDatabaseError
 from memory.scope import Scope
 from memory.store import Store
 

@@ -5,7 +5,7 @@ import pytest
 
 from memory.database import lock_wait
 from memory.installation import open_installation
-from memory.installation_store import Install
+from memory.installation.interface import Install
 
 
 @pytest.fixture

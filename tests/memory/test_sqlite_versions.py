@@ -6,8 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from bot.cli import main
-from memory import checkpoints, sqlite_version
-from memory.database import Database
+from memory.database import Database, checkpoints, sqlite_version
 
 
 @pytest.fixture

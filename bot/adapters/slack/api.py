@@ -24,7 +24,7 @@ from bot.adapters.slack.failures import (
 )
 from bot.adapters.slack.payloads import Json, record, records, string
 from bot.messages import Address
-from memory.installation_store import TeamStore
+from memory.installation.interface import TeamStore
 
 T = TypeVar("T")
 

@@ -14,7 +14,7 @@ from bot.adapters import Intake, PlatformError
 from bot.adapters.slack.api import Api, call, sdk_log
 from bot.adapters.slack.payloads import PLATFORM
 from bot.adapters.slack.setup import SCOPES
-from memory.installation_store import Install, TeamStore
+from memory.installation.interface import Install, TeamStore
 
 STATE_SECONDS = 600
 

@@ -20,9 +20,9 @@ from typing import IO
 from bot.cli.mode import Databases
 from bot.cli.operate import envfile, sparse
 from core.workspace import DATABASE
-from memory.backup import copy_database, examine
 from memory.database import UnavailableError
-from memory.schema import NewerDatabaseError
+from memory.database.backup import copy_database, examine
+from memory.database.schema import NewerDatabaseError
 
 FORMAT, MANIFEST = 1, "manifest.json"
 DEEPEST, LONGEST_PATH = 200, 3000

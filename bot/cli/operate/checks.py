@@ -20,12 +20,11 @@ from core.sandbox import fonts
 from core.sandbox.interpreter import missing_packages
 from core.secrets.masking import Masker
 from core.workspace import DATABASE
-from memory import sqlite_version
-from memory.backup import examine
 from memory.cipher import SecretKeyError
-from memory.database import UnavailableError
+from memory.database import UnavailableError, sqlite_version
+from memory.database.backup import examine
+from memory.database.schema import NewerDatabaseError
 from memory.records.events import Usage
-from memory.schema import NewerDatabaseError
 
 Check = Callable[[Settings], Awaitable[Findings]]
 

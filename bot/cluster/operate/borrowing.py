@@ -18,9 +18,8 @@ from bot.operation.locks import shared
 from bot.runtime import Hosting
 from bot.settings import CommonSettings
 from core.workspace import Workspace
-from memory import checkpoints
 from memory.cluster.placements import Placement
-from memory.database import UnavailableError
+from memory.database import UnavailableError, checkpoints
 
 Tell = Callable[[str], None]
 

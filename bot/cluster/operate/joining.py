@@ -18,12 +18,11 @@ from bot.cluster.operate.changeover import INSTALLATION
 from bot.cluster.owned import OwnedWorkspace
 from bot.settings import CommonSettings, SettingsError
 from core.workspace import DATABASE
-from memory import checkpoints
-from memory.backup import copy_database, examine
 from memory.cluster import transfer
 from memory.cluster.restored import fingerprint
-from memory.database import UnavailableError
-from memory.schema import NewerDatabaseError
+from memory.database import UnavailableError, checkpoints
+from memory.database.backup import copy_database, examine
+from memory.database.schema import NewerDatabaseError
 from memory.store import Store
 
 _AGAIN = "Nothing is lost. Run `worktop cluster init` again, or `worktop cluster leave` to go back."

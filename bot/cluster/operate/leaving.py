@@ -25,11 +25,11 @@ from bot.runtime.workspaces import Workspaces
 from bot.settings import CommonSettings, SettingsError
 from bot.startup import build_service, platform_adapters
 from core.workspace import DATABASE
-from memory.backup import examine
 from memory.cluster import transfer
 from memory.cluster.mail import Mail
 from memory.cluster.restored import make_ordinary
 from memory.database import UnavailableError
+from memory.database.backup import examine
 
 _BATCH, _TEMPORAL_SECONDS = 100, 60
 

@@ -148,7 +148,7 @@ async def test_others_are_answered_while_a_long_change_goes_on(world, monkeypatc
     store = world.store()
     fill(store, 600, 5, in_session=600)
     add_facts(store, FACT, task=2)
-    monkeypatch.setattr("memory.batches.SECONDS", 0)  # One task a batch.
+    monkeypatch.setattr("memory.database.batches.SECONDS", 0)  # One task a batch.
 
     await world.chat(OWNER).say(f"/memory {words}")
     await until(lambda: sweeping.unfinished(store))
@@ -157,7 +157,7 @@ async def test_others_are_answered_while_a_long_change_goes_on(world, monkeypatc
     await world.chat(OTHER, shared=True).asks("Where is it?", "Nothing.")
     assert store.sweeps.count() and FACT not in text_of(world.model.requests[-1])
 
-    monkeypatch.setattr("memory.batches.SECONDS", 0.02)
+    monkeypatch.setattr("memory.database.batches.SECONDS", 0.02)
     await world.settled()
     assert not sweeping.unfinished(store)
 
@@ -175,7 +175,7 @@ async def test_one_person_cannot_pile_up_changes(world, monkeypatch):
     store, chat = world.store(), world.chat(OWNER)
     fill(store, 600, 5, in_session=600)
     add_facts(store, "One", "Two")
-    monkeypatch.setattr("memory.batches.SECONDS", 0)
+    monkeypatch.setattr("memory.database.batches.SECONDS", 0)
     monkeypatch.setattr("bot.commands.sweeps.MOST_PENDING", 1)
     await chat.asks("/memory forget #1", "Forgot")
     await chat.asks("/memory forget #2", "still working through your earlier changes")

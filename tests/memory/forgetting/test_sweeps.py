@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 import pytest
 
 from bench.stalls.memory import ASKER, FACT, HOLDER, add_facts, fill
-from memory import batches, wiping
+from memory.database import batches, wiping
 from memory.forgetting import blocking, erasing, restoring, sweeping, withdrawing
 from memory.knowledge.facts import Claim
 from memory.recall.searchable import turn_of

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from memory.cipher import NO_KEY, Cipher
 from memory.database import Database
-from memory.installation_store import AuditEntry, InstallationStore, Webhook
-from memory.queries import Parameters, Queries
-from memory.teams import Teams
+from memory.database.queries import Parameters, Queries
+from memory.installation.interface import AuditEntry, InstallationStore, Webhook
+from memory.installation.teams import Teams
 
 
 def open_installation(home: Path, cipher: Cipher = NO_KEY) -> InstallationStore:

@@ -10,11 +10,11 @@ from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 
-from memory import checkpoints
+from memory.database import checkpoints
+from memory.database.queries import Parameters as Parameters
+from memory.database.queries import Queries
+from memory.database.schema import NewerDatabaseError, Schema, open_migrated
 from memory.optional_imports import without_pandas
-from memory.queries import Parameters as Parameters
-from memory.queries import Queries
-from memory.schema import NewerDatabaseError, Schema, open_migrated
 
 with without_pandas():
     import sqlite_utils

@@ -10,8 +10,7 @@ import sqlite3
 import time
 from contextlib import closing
 
-from memory import checkpoints
-from memory.database import Database, is_locked
+from memory.database import Database, checkpoints, is_locked
 
 log = logging.getLogger(__name__)
 

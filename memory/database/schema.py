@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from memory import checkpoints
+from memory.database import checkpoints
 from memory.optional_imports import without_pandas
 
 with without_pandas():
@@ -87,7 +87,7 @@ def is_newer(path: Path, schema: Schema, wait: float = 5) -> bool:
 
 @cache
 def scripts(schema: str) -> dict[str, str]:
-    files = sorted((Path(__file__).parent / "migrations" / schema).glob("*.sql"))
+    files = sorted((Path(__file__).parents[1] / "migrations" / schema).glob("*.sql"))
     return {file.stem: file.read_text(encoding="utf-8") for file in files}
 
 

@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from memory.schema import NewerDatabaseError, Schema, is_newer, read_only
+from memory.database.schema import NewerDatabaseError, Schema, is_newer, read_only
 
 
 def copy_database(path: Path, to: Path) -> None:

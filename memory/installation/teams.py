@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from memory.cipher import NO_KEY, Cipher
-from memory.installation_store import Install
-from memory.queries import Queries
+from memory.database.queries import Queries
+from memory.installation.interface import Install
 
 ANY_TEAM = "*"
 _ORGANISATION = "(SELECT enterprise FROM grid_workspaces WHERE workspace = :team)"
