@@ -19,7 +19,7 @@ from bot.service import Service
 from core.workspace import Workspace
 from memory.cluster.store import ClusterStore
 from memory.codec import decode, encode
-from memory.records.inbox import InboxRow
+from memory.records.chat.inbox import InboxRow
 
 _PROMPT = 1
 """Mail that waited for longer than so many seconds answers nothing that was asked meanwhile."""

@@ -27,8 +27,8 @@ from core.consent import consents
 from core.context.clipping import one_line
 from core.workspace import Workspace
 from memory.codec import encode
+from memory.records.chat.inbox import InboxRow
 from memory.records.events import Asked, Role
-from memory.records.inbox import InboxRow
 from memory.records.questions import Question
 from memory.records.sessions import Session
 

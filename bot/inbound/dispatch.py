@@ -25,7 +25,7 @@ from bot.runtime.queues.redaction import with_quotes_redacted
 from bot.runtime.workspaces import LOBBY
 from core.workspace import Workspace
 from memory.database import STORAGE_ERRORS
-from memory.records.inbox import InboxRow
+from memory.records.chat.inbox import InboxRow
 from memory.records.sessions import Session
 
 log = logging.getLogger(__name__)

@@ -31,7 +31,7 @@ from core.workspace import Workspace
 from memory.codec import encode, storable
 from memory.database import STORAGE_ERRORS, is_locked
 from memory.installation.interface import InstallationStore
-from memory.records.inbox import InboxRow
+from memory.records.chat.inbox import InboxRow
 from memory.scope import Scope
 
 MOST_HELD = 200

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bot.messages import Incoming, Message, Press
 from bot.runtime.queues.inbox import deserialize
-from memory.records.inbox import InboxRow
+from memory.records.chat.inbox import InboxRow
 
 _SAME_TURN = 30
 """Parts that were sent further apart than this many seconds only arrived together."""

@@ -27,7 +27,7 @@ from core import backoff, threads
 from core.workspace import Workspace
 from memory.codec import decode, encode, storable
 from memory.database import STORAGE_ERRORS, UnavailableError
-from memory.records.outbox import OutboxRow
+from memory.records.chat.outbox import OutboxRow
 
 log = logging.getLogger(__name__)
 

@@ -21,7 +21,7 @@ from core.task import Task
 from core.turns.assigning import queue_command
 from core.turns.user_input import compose, record_input
 from memory.codec import decode
-from memory.records.inbox import InboxRow
+from memory.records.chat.inbox import InboxRow
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ from typing import Literal
 
 from memory.codec import encode, from_row
 from memory.database import Repository
-from memory.records.inbox import last_arrival
+from memory.records.chat.inbox import last_arrival
 from memory.scope import Scope
 
 State = Literal["unconfirmed", "active", "paused"]

@@ -6,8 +6,8 @@ import time
 from dataclasses import dataclass
 
 from memory.database import Repository
+from memory.records.chat.inbox import last_arrival
 from memory.records.events import Asked
-from memory.records.inbox import last_arrival
 
 FRESH = 24 * 3600
 """After this many seconds, only a direct reply or a button answers a question."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from memory.database import Repository
+from memory.records.chat.inbox import last_arrival
 from memory.records.events import Ending
-from memory.records.inbox import last_arrival
 
 Status = Literal["queued", "running", "parked"] | Ending
 Origin = Literal["chat", "job", "trigger", "exploration"]

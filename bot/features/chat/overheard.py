@@ -4,7 +4,7 @@ from bot.adapters.chats import History, Post, Profile
 from bot.messages import Address
 from core import threads
 from memory.codec import decode
-from memory.records.overheard import DAYS, MOST_OF_ONE
+from memory.records.chat.overheard import DAYS, MOST_OF_ONE
 from memory.store import Store
 
 MOST_POSTS = 20_000

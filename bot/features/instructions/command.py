@@ -6,7 +6,7 @@ from bot.commands.command import ChatCaller, CommandError, Reply
 from bot.layout import paragraphs
 from core.context.clipping import fenced
 from memory.codec import storable
-from memory.records.instructions import TEAM
+from memory.records.chat.instructions import TEAM
 
 LONGEST = 4000
 _FOR_TEAM = re.compile(r"team(\s+|\Z)")

@@ -6,7 +6,7 @@ from pathlib import Path
 from bot.messages import destination_of
 from core.prompts import sections
 from core.task import Task
-from memory.records.instructions import TEAM
+from memory.records.chat.instructions import TEAM
 
 
 def guidance(task: Task) -> Iterator[str]:

@@ -13,7 +13,7 @@ from bot.runtime import Runtime
 from bot.runtime.audience import AudienceError
 from core.workspace import Workspace
 from memory.codec import encode
-from memory.records.inbox import last_arrival
+from memory.records.chat.inbox import last_arrival
 from memory.records.jobs import Change, Destination, Job, Timing
 from memory.store import Store
 

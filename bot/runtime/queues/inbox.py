@@ -2,7 +2,7 @@
 
 from bot.messages import Incoming, Message, Press
 from memory.codec import decode, encode
-from memory.records.inbox import InboxRow
+from memory.records.chat.inbox import InboxRow
 
 
 def serialize(incoming: Incoming) -> str:

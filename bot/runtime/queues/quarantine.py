@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, nullcontext, suppress
 
 from bot.messages import Incoming
 from memory.database import STORAGE_ERRORS
-from memory.records.inbox import Inbox, InboxRow
+from memory.records.chat.inbox import Inbox, InboxRow
 
 MOST_CRASHES = 2
 NOTICE = (

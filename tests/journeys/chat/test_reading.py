@@ -10,7 +10,7 @@ from bot.adapters.slack.chats import history
 from bot.operation.housekeeping import tidy
 from core.secrets.vault import Secret
 from core.task_policy import TaskPolicy
-from memory.records import overheard
+from memory.records.chat import overheard
 from memory.records.events import Finished
 from tests.core.learning.teaching import do, tell
 from tests.emulators.anthropic import call, say

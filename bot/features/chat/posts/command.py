@@ -4,7 +4,7 @@ from bot.commands.command import ChatCaller, CommandError, Reply
 from bot.commands.paging import number
 from bot.features.chat.posts.sending import Poster, has_expired
 from bot.layout import line, paragraphs
-from memory.records.posts import Post
+from memory.records.chat.posts import Post
 
 
 def posts(caller: ChatCaller, words: str) -> Reply:

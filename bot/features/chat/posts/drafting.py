@@ -14,7 +14,7 @@ from core.context.clipping import one_line
 from core.files import names
 from core.task import Task
 from memory.codec import encode, storable
-from memory.records.posts import PostFile
+from memory.records.chat.posts import PostFile
 
 LONGEST_TEXT = 16_000
 MOST_WAITING = 20

@@ -11,7 +11,7 @@ from bot.runtime.audience import Audience, AudienceError, UnansweredError, same_
 from bot.runtime.hooks import Hooks
 from core.workspace import Workspace
 from memory.codec import decode
-from memory.records.posts import Post
+from memory.records.chat.posts import Post
 from memory.records.sessions import Session
 from memory.store import Store
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from memory.codec import encode, from_row
 from memory.database import Repository
-from memory.records.inbox import last_arrival
+from memory.records.chat.inbox import last_arrival
 
 
 @dataclass(frozen=True)
