@@ -20,8 +20,8 @@ from bot.messages import Address
 from bot.runtime.workspaces import workspace_name
 from memory.codec import encode
 from memory.database import Database
-from memory.knowledge.procedure import Author, Procedure, SavedScript
-from memory.knowledge.uses import Spent
+from memory.knowledge.sops.procedure import Author, Procedure, SavedScript
+from memory.knowledge.sops.uses import Spent
 from memory.precedents.requests import Request
 from memory.records.events import Usage
 from memory.records.jobs import Job, Timing, Work

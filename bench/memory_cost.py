@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from memory.knowledge.procedure import Author, Procedure
+from memory.knowledge.sops.procedure import Author, Procedure
 from memory.scope import Scope
 from tests.core.learning.teaching import do, lesson, read, replay, run, sop
 from tests.rig.world import World, size_of

@@ -12,7 +12,7 @@ from core.prompts import note
 from core.task import Task
 from core.turns.moves import latest_reply
 from core.turns.steps import steps
-from memory.knowledge.procedure import Listing
+from memory.knowledge.sops.procedure import Listing
 from memory.records.calls import Totals
 from memory.records.events import Asked, Ended, Finished
 from memory.records.questions import Question

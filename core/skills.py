@@ -19,7 +19,7 @@ import yaml
 
 from core.files.text.decoding import text_of
 from memory.codec import decode, encode, storable
-from memory.knowledge.procedure import File, Procedure, SavedScript, slug
+from memory.knowledge.sops.procedure import File, Procedure, SavedScript, slug
 
 MOST_FILES = 5000
 MOST_MEGABYTES = 50

@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 from memory.database.batches import batch
 from memory.knowledge.facts import fact_words
-from memory.knowledge.procedure_rows import with_files
 from memory.knowledge.sops import sop_words
+from memory.knowledge.sops.procedure_rows import with_files
 from memory.precedents.requests import request_of
 from memory.recall.history import turn_words
 from memory.records.events import Said

@@ -5,10 +5,10 @@ from pathlib import Path
 from memory.database import Database
 from memory.knowledge.facts import Facts
 from memory.knowledge.lessons import Lessons
-from memory.knowledge.proposals import Proposals
-from memory.knowledge.proven_shapes import ProvenShapes
 from memory.knowledge.sops import Sops
-from memory.knowledge.uses import Uses
+from memory.knowledge.sops.proposals import Proposals
+from memory.knowledge.sops.proven_shapes import ProvenShapes
+from memory.knowledge.sops.uses import Uses
 from memory.precedents.index import Precedents
 from memory.recall.history import History
 from memory.records.calls import Calls

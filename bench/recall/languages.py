@@ -14,8 +14,8 @@ from statistics import mean
 from tempfile import TemporaryDirectory
 
 from memory.knowledge.facts import Claim
-from memory.knowledge.pointers import pointers
-from memory.knowledge.procedure import Author, Procedure
+from memory.knowledge.sops.pointers import pointers
+from memory.knowledge.sops.procedure import Author, Procedure
 from memory.recall.history import Turn
 from memory.recall.words import any_of, phrases, terms
 from memory.scope import SHARED, Scope

@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 import yaml
 
 from memory.database import Database
-from memory.knowledge.pointers import pointers
-from memory.knowledge.procedure import Author, Procedure
 from memory.knowledge.sops import Sops
+from memory.knowledge.sops.pointers import pointers
+from memory.knowledge.sops.procedure import Author, Procedure
 from memory.scope import Scope
 
 

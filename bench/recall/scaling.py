@@ -12,9 +12,9 @@ from tempfile import TemporaryDirectory
 
 from memory.database import Database
 from memory.knowledge.index import build_index
-from memory.knowledge.pointers import pointers
-from memory.knowledge.procedure import Author, Procedure
 from memory.knowledge.sops import Sops
+from memory.knowledge.sops.pointers import pointers
+from memory.knowledge.sops.procedure import Author, Procedure
 from memory.recall.history import History, Turn
 from memory.scope import SHARED, Scope
 

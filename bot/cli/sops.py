@@ -11,7 +11,7 @@ from bot.cli import shell
 from bot.cli.context import EXISTING_FILE, echo
 from bot.commands.finding_sops import find, visible
 from bot.features.sops import FORMS, changing, exporting, running
-from memory.knowledge.procedure import slug
+from memory.knowledge.sops.procedure import slug
 
 sops = shell.Group(
     FORMS,

@@ -7,7 +7,7 @@ from bot.commands.forms import NotFoundError
 from bot.commands.paging import number
 from bot.layout import line
 from bot.runtime.workspaces import TERMINAL
-from memory.knowledge.procedure import Listing, Sop, slug
+from memory.knowledge.sops.procedure import Listing, Sop, slug
 
 
 def viewers(caller: Caller) -> list[str]:

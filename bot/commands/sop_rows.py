@@ -1,7 +1,7 @@
 """An SOP as one entry of a list."""
 
 from bot.layout import line
-from memory.knowledge.procedure import Listing
+from memory.knowledge.sops.procedure import Listing
 from memory.scope import SHARED
 
 

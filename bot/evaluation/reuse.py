@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bot.evaluation.results import ScriptCall
 from core.turns.steps import Step
 from memory.codec import storable
-from memory.knowledge.procedure import Sop
+from memory.knowledge.sops.procedure import Sop
 
 
 def sops_used(done: Sequence[Step]) -> tuple[str, ...]:

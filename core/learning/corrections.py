@@ -11,7 +11,7 @@ from posixpath import basename
 from core.learning.precedents import precedent_of
 from core.task import Task
 from core.turns.steps import Step, steps
-from memory.knowledge.pointers import EVERYDAY
+from memory.knowledge.sops.pointers import EVERYDAY
 from memory.precedents.corrections import only_acknowledges, reads_as_correction
 from memory.precedents.likeness import terms_of
 from memory.precedents.requests import Request, request_of

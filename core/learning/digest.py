@@ -13,7 +13,7 @@ from core.task import Task
 from core.turns.steps import Step, key_info, steps
 from memory.codec import encode
 from memory.knowledge.facts import Fact
-from memory.knowledge.procedure import Sop
+from memory.knowledge.sops.procedure import Sop
 from memory.records.events import Ended, Said
 
 _DIGEST_TOKENS = 4600

@@ -14,7 +14,7 @@ from core.secrets.credentials import looks_like_credential
 from core.secrets.masking import has_mask
 from core.turns.steps import Step
 from memory.knowledge.facts import Claim
-from memory.knowledge.procedure import Evidence, slug
+from memory.knowledge.sops.procedure import Evidence, slug
 from memory.records.events import ACTING_TOOLS, Said
 
 LONGEST_FACT = 600

@@ -21,7 +21,7 @@ from core.task_policy import EVENT_FILE
 from core.turns.steps import steps
 from memory.knowledge.changes import KnowledgeError
 from memory.knowledge.lessons import Refusal
-from memory.knowledge.procedure import File
+from memory.knowledge.sops.procedure import File
 from memory.records.events import Started
 
 MOST_FILES, MOST_MEGABYTES = 20, 8

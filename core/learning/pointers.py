@@ -2,7 +2,7 @@
 
 from core.context.clipping import one_line
 from core.prompts import note
-from memory.knowledge.procedure import Listing, Sop
+from memory.knowledge.sops.procedure import Listing, Sop
 
 LONGEST_SHOWN = 1500
 

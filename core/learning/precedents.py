@@ -10,7 +10,7 @@ from core.task import Task
 from core.turns.steps import Step, steps
 from memory.codec import encode
 from memory.forgetting.sweeping import catch_up
-from memory.knowledge.procedure import Sop
+from memory.knowledge.sops.procedure import Sop
 from memory.precedents.index import Precedent
 from memory.precedents.requests import Request, request_of
 from memory.records.events import Ended, Event, Noted, Said

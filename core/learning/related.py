@@ -3,8 +3,8 @@
 from core.learning.corrections import corrected_task
 from core.task import Task
 from core.turns.steps import steps
-from memory.knowledge.pointers import pointers
-from memory.knowledge.procedure import Listing, Sop
+from memory.knowledge.sops.pointers import pointers
+from memory.knowledge.sops.procedure import Listing, Sop
 from memory.records.events import Finished, Noted, Said
 
 _MOST_SOPS = 3

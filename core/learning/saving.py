@@ -30,8 +30,16 @@ from core.turns.steps import steps
 from memory.knowledge.changes import KnowledgeError, Saved
 from memory.knowledge.facts import Fact, RulesFullError
 from memory.knowledge.lessons import Lesson, Refusal
-from memory.knowledge.procedure import Author, Evidence, File, Listing, Procedure, SavedScript, Sop
-from memory.knowledge.proposals import Proposal
+from memory.knowledge.sops.procedure import (
+    Author,
+    Evidence,
+    File,
+    Listing,
+    Procedure,
+    SavedScript,
+    Sop,
+)
+from memory.knowledge.sops.proposals import Proposal
 from memory.recall.words import keywords
 from memory.records.events import Finished, Noted, Said
 

@@ -6,7 +6,7 @@ from core.shapes.proving import prove
 from core.task import Task
 from core.tools.approvals import SAME_SCRIPT, likeness
 from core.turns.steps import Step
-from memory.knowledge.procedure import Sop
+from memory.knowledge.sops.procedure import Sop
 
 
 def record_shapes(task: Task, done: Sequence[Step], saved: Iterable[object]) -> None:

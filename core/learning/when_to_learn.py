@@ -6,7 +6,7 @@ from core.learning.corrections import may_correct
 from core.learning.precedents import precedent_of
 from core.task import Task
 from core.turns.steps import Step, steps
-from memory.knowledge.uses import Spent
+from memory.knowledge.sops.uses import Spent
 from memory.records.events import Ended, Noted, Replied
 
 ENOUGH_STEPS = 4

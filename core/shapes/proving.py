@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from core.shapes.comparing import is_empty
 from core.task import Task
-from memory.knowledge.procedure import Sop
+from memory.knowledge.sops.procedure import Sop
 from memory.records.shapes import Input
 
 

@@ -12,7 +12,7 @@ from core.sandbox.run import Script
 from core.task import Task
 from core.tools.tool import Context
 from core.turns.steps import Step, steps
-from memory.knowledge.procedure import Sop
+from memory.knowledge.sops.procedure import Sop
 from memory.records.events import Asked, Event, Said
 
 SAME_SCRIPT = 0.6

@@ -13,7 +13,7 @@ from core.learning.kept_files import MOST_MEGABYTES
 from core.prompts import note
 from core.sandbox import filesystem
 from core.task import Task
-from memory.knowledge.procedure import File, Sop
+from memory.knowledge.sops.procedure import File, Sop
 
 
 async def lay_out_kept(task: Task, sop: Sop) -> list[str]:

@@ -14,7 +14,7 @@ from core.turns.steps import Step, steps
 from memory.codec import encode
 from memory.forgetting.sweeping import catch_up
 from memory.knowledge.facts import Fact
-from memory.knowledge.procedure import Sop
+from memory.knowledge.sops.procedure import Sop
 from memory.recall.history import Hit
 from memory.records.events import Ended, Said
 

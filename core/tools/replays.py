@@ -20,7 +20,7 @@ from core.tools.shapes import run_and_compare, with_warning
 from core.tools.tool import Context, ToolError, ToolResult
 from core.tools.usage import Usage, without_frames
 from core.turns.moves import SCHEDULED, latest_reply
-from memory.knowledge.procedure import SavedScript, Sop
+from memory.knowledge.sops.procedure import SavedScript, Sop
 from memory.records.events import Asked
 
 REPLAY_TIMEOUT = 600

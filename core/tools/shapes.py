@@ -13,7 +13,7 @@ from core.shapes.web import WebReads
 from core.task import Task
 from core.tools.scripts import run_and_list_files
 from core.tools.tool import ToolResult
-from memory.knowledge.procedure import Sop
+from memory.knowledge.sops.procedure import Sop
 
 WARNING = "⚠️"
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from core.context.clipping import one_line
-from memory.knowledge.procedure import SavedScript
+from memory.knowledge.sops.procedure import SavedScript
 
 _TOKEN = re.compile(r"[\[\]]|\.\.\.|…|\([^()]*\)|<[^<>]*>|(?:(?!\.\.\.)[^\s\[\]()<…])+|\S")
 _PROGRAM = re.compile(r"(?i)^\s*(usage:\s*)?((python3?|bash)\s+)?(\S+\.(py|sh)(\s|$))?")

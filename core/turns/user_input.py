@@ -27,7 +27,7 @@ from core.task import Task
 from core.turns.follow_ups import earlier_exchanges
 from core.turns.moves import close_calls
 from memory.codec import storable
-from memory.knowledge.pointers import pointers
+from memory.knowledge.sops.pointers import pointers
 from memory.precedents.requests import request_of, without_views
 from memory.records.events import Asked, Ended, Event, Finished, Framed, Image, Noted, Role, Said
 

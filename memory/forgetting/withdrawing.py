@@ -11,7 +11,7 @@ from memory.forgetting import precedents
 from memory.forgetting.restoring import hide
 from memory.knowledge.facts import Fact
 from memory.knowledge.lessons import Lesson
-from memory.knowledge.proposals import Proposal
+from memory.knowledge.sops.proposals import Proposal
 from memory.recall.wording import DISTINCTIVE, Wording, words
 from memory.records.events import Asked, Ended, Event, Finished, Noted, Said, Started, memory_path
 from memory.records.journal import Entry

@@ -8,7 +8,7 @@ from cachetools import LRUCache
 
 from memory.database import Database
 from memory.knowledge.facts import OWN_ROOM, Facts
-from memory.knowledge.sop_cache import READERS_CACHED, Names, cached_sops
+from memory.knowledge.sops.cache import READERS_CACHED, Names, cached_sops
 from memory.scope import Scope
 
 MOST_CHARACTERS = 1500

@@ -9,9 +9,9 @@ from memory.codec import from_row
 from memory.database import Repository
 from memory.knowledge.changes import KnowledgeError, Saved, now
 from memory.knowledge.facts import Fact, Facts
-from memory.knowledge.procedure import Listing
-from memory.knowledge.proposals import Proposal, Proposals
 from memory.knowledge.sops import Sops
+from memory.knowledge.sops.procedure import Listing
+from memory.knowledge.sops.proposals import Proposal, Proposals
 from memory.scope import READABLE, Scope, reader
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
-from memory.knowledge.pointers import word_weight
+from memory.knowledge.sops.pointers import word_weight
 from memory.precedents.requests import Request
 from memory.recall.inflections import MARK, forms, listed, plain_forms
 from memory.recall.words import keywords

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core import skills
-from memory.knowledge.procedure import File, Procedure, SavedScript
+from memory.knowledge.sops.procedure import File, Procedure, SavedScript
 
 CLEAN = "---\nname: menu-cards\ndescription: Print the café's menu\n---\n\n# Menu\n\nFold it.\n"
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.tools.usage import Usage
-from memory.knowledge.procedure import SavedScript
+from memory.knowledge.sops.procedure import SavedScript
 
 
 def usage(line, script="print(sys.argv[1])"):

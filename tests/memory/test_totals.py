@@ -12,9 +12,9 @@ import pytest
 
 import memory
 from memory.knowledge.changes import KnowledgeError
-from memory.knowledge.procedure import Author, Evidence, Procedure, SavedScript
-from memory.knowledge.sop_cache import cached_sops
-from memory.knowledge.uses import Spent
+from memory.knowledge.sops.cache import cached_sops
+from memory.knowledge.sops.procedure import Author, Evidence, Procedure, SavedScript
+from memory.knowledge.sops.uses import Spent
 from memory.records.events import Usage
 from memory.scope import Scope
 from memory.store import Store

@@ -19,7 +19,7 @@ from core.prompts import prompt
 from core.task import Task
 from core.tools.tool import lean_schema
 from memory.codec import encode
-from memory.knowledge.procedure import slug
+from memory.knowledge.sops.procedure import slug
 from memory.records.events import Replied, Said
 from memory.records.exploration import Exploration, Idea
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from memory.knowledge.procedure import Listing
-from memory.knowledge.sop_cache import Skill
+from memory.knowledge.sops.cache import Skill
+from memory.knowledge.sops.procedure import Listing
 from memory.records.exploration import Exploration, Idea
 
 Tree = Mapping[str, Mapping[str, int]]

@@ -1,6 +1,6 @@
 """Which version of its SOP a job runs, and whether there is a newer one to take."""
 
-from memory.knowledge.procedure import Listing, Sop
+from memory.knowledge.sops.procedure import Listing, Sop
 from memory.records.jobs import Job
 from memory.scope import Scope
 from memory.store import Store

@@ -12,7 +12,7 @@ from bot.layout import as_json, count, line, paragraphs
 from bot.messages import Button, File
 from core.context.clipping import fenced
 from memory.knowledge.facts import Fact
-from memory.knowledge.procedure import Listing
+from memory.knowledge.sops.procedure import Listing
 from memory.recall.history import Hit
 from memory.recall.inflections import forms, indexed
 from memory.recall.words import keywords

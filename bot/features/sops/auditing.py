@@ -3,7 +3,7 @@
 from bot.adapters.registry import traits
 from bot.commands.command import Caller
 from core.workspace import Workspace
-from memory.knowledge.procedure import Listing
+from memory.knowledge.sops.procedure import Listing
 from memory.scope import SHARED
 
 

@@ -15,7 +15,7 @@ from bot.features.sops.auditing import audit
 from bot.features.sops.proposals import propose
 from bot.layout import line
 from bot.messages import Button
-from memory.knowledge.procedure import Author, Procedure, SavedScript, Sop
+from memory.knowledge.sops.procedure import Author, Procedure, SavedScript, Sop
 from memory.records.sweeps import Withdrawal
 from memory.scope import SHARED, Scope
 

@@ -6,7 +6,7 @@ from bot.commands.command import Caller, CommandError, Reply
 from bot.commands.finding_sops import find, visible_names
 from bot.layout import count, line
 from bot.messages import File
-from memory.knowledge.procedure import Procedure, SavedScript, Sop
+from memory.knowledge.sops.procedure import Procedure, SavedScript, Sop
 
 MOST_SOPS, MOST_FILES, MOST_MEGABYTES = 200, 2000, 10
 MOST_YAML = 50_000

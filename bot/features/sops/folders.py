@@ -9,7 +9,7 @@ from bot.commands.sweeps import carry_through
 from bot.features.sops.auditing import audit
 from bot.features.sops.changing import author
 from core import skills
-from memory.knowledge.procedure import Sop
+from memory.knowledge.sops.procedure import Sop
 from memory.records.sweeps import Withdrawal
 
 Tell = Callable[[str], None]

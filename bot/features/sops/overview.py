@@ -5,7 +5,7 @@ from bot.commands.command import Caller
 from bot.commands.finding_sops import visible, visible_names
 from bot.messages import Button
 from core.context.clipping import one_line
-from memory.knowledge.procedure import Listing
+from memory.knowledge.sops.procedure import Listing
 
 
 def own_sops(caller: Caller) -> Section:

@@ -17,8 +17,8 @@ from bot.runtime.queues.outbox import Outgoing
 from core.workspace import Workspace
 from memory.codec import decode, encode
 from memory.knowledge.lessons import Lesson
-from memory.knowledge.procedure import Author, Procedure, Sop
-from memory.knowledge.proposals import Proposal
+from memory.knowledge.sops.procedure import Author, Procedure, Sop
+from memory.knowledge.sops.proposals import Proposal
 from memory.records.sweeps import Withdrawal
 from memory.scope import SHARED
 from memory.store import Store

@@ -13,8 +13,8 @@ from bot.layout import count, line, paragraphs
 from bot.messages import Button, File
 from core.context.clipping import fenced
 from memory.codec import storable
-from memory.knowledge.procedure import Author, Listing, Procedure
-from memory.knowledge.uses import Use
+from memory.knowledge.sops.procedure import Author, Listing, Procedure
+from memory.knowledge.sops.uses import Use
 
 _MOST_IN_CHAT = 3000
 """Characters of one text in a message. The whole of a longer one comes as a file."""

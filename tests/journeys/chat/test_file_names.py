@@ -6,7 +6,7 @@ from bot.work.outgoing_files import enclose
 from core.sandbox import filesystem
 from core.sandbox.place import Place
 from core.secrets.masking import Masker
-from memory.knowledge.procedure import Author, Procedure, SavedScript
+from memory.knowledge.sops.procedure import Author, Procedure, SavedScript
 from memory.scope import Scope
 
 NAMES = {

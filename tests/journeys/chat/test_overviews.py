@@ -6,7 +6,7 @@ import pytest
 
 from bot.messages import Address
 from memory.codec import encode
-from memory.knowledge.procedure import Author, Procedure, SavedScript
+from memory.knowledge.sops.procedure import Author, Procedure, SavedScript
 from memory.records.events import Usage
 from memory.records.jobs import Timing, Work
 from memory.scope import Scope

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 import pytest
 from aiohttp import web
 
-from memory.knowledge.procedure import Author, Procedure, SavedScript
+from memory.knowledge.sops.procedure import Author, Procedure, SavedScript
 from memory.scope import Scope
 from tests.core.learning.teaching import (
     command,

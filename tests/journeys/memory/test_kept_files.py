@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from core import skills
-from memory.knowledge.procedure import File
+from memory.knowledge.sops.procedure import File
 from memory.scope import Scope
 from tests.core.learning.teaching import (
     act,

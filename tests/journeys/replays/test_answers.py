@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from core.secrets.vault import Secret
-from memory.knowledge.procedure import Author, Procedure, SavedScript
+from memory.knowledge.sops.procedure import Author, Procedure, SavedScript
 from memory.scope import Scope
 from tests.core.learning.teaching import command, do, lesson, press, remember, replay, run, sop
 from tests.emulators.anthropic import call, say

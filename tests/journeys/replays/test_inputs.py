@@ -1,6 +1,6 @@
 """A replay reads this run's files, a slip shows the usage, and only what was made comes back."""
 
-from memory.knowledge.procedure import Author, File, Procedure, SavedScript
+from memory.knowledge.sops.procedure import Author, File, Procedure, SavedScript
 from memory.scope import Scope
 from tests.core.learning.teaching import command, do, lesson, press, remember, replay, run, sop
 from tests.journeys.unattended.test_jobs import make, next_run, reports

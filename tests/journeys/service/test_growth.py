@@ -9,7 +9,7 @@ import pytest
 
 from bench.growth import DAY, KINDS, actions, add_due_jobs, add_job, add_runs, add_sops
 from memory.knowledge.facts import Claim
-from memory.knowledge.procedure import Author, Procedure
+from memory.knowledge.sops.procedure import Author, Procedure
 from memory.scope import Scope
 from memory.store import Store
 from tests.emulators.anthropic import say

@@ -8,7 +8,7 @@ import pytest
 from memory.forgetting import blocking
 from memory.knowledge.facts import Claim
 from memory.knowledge.lessons import Refusal
-from memory.knowledge.procedure import Author, Evidence, Procedure
+from memory.knowledge.sops.procedure import Author, Evidence, Procedure
 from memory.recall.history import Turn
 from memory.records.events import Asked, Call, Ended, Finished, Framed, Said, Started
 from memory.scope import Scope

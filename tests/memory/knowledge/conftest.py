@@ -4,7 +4,7 @@ from memory.database import Database
 from memory.knowledge.facts import Facts
 from memory.knowledge.lessons import Lessons
 from memory.knowledge.sops import Sops
-from memory.knowledge.uses import Uses
+from memory.knowledge.sops.uses import Uses
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ from contextlib import suppress
 
 from memory.knowledge.facts import Claim, RulesFullError
 from memory.knowledge.index import build_index
-from memory.knowledge.procedure import Author, Procedure
+from memory.knowledge.sops.procedure import Author, Procedure
 from memory.scope import Scope
 
 SHARED = Scope()

@@ -3,7 +3,7 @@ import pytest
 from memory.knowledge.changes import KnowledgeError
 from memory.knowledge.facts import Claim
 from memory.knowledge.lessons import Refusal
-from memory.knowledge.procedure import Author, Procedure
+from memory.knowledge.sops.procedure import Author, Procedure
 from memory.scope import Scope
 
 SHARED = Scope()

@@ -1,7 +1,7 @@
 import pytest
 
-from memory.knowledge.pointers import pointers
-from memory.knowledge.procedure import Author, Procedure
+from memory.knowledge.sops.pointers import pointers
+from memory.knowledge.sops.procedure import Author, Procedure
 from memory.scope import Scope
 
 SHARED = Scope()

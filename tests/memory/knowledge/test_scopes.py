@@ -8,8 +8,8 @@ from memory.knowledge.changes import KnowledgeError
 from memory.knowledge.facts import Claim
 from memory.knowledge.index import build_index
 from memory.knowledge.lessons import Refusal
-from memory.knowledge.pointers import pointers
-from memory.knowledge.procedure import Author, Evidence, Procedure
+from memory.knowledge.sops.pointers import pointers
+from memory.knowledge.sops.procedure import Author, Evidence, Procedure
 from memory.recall.history import History, Turn
 from memory.scope import Scope
 

@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from memory.knowledge.changes import KnowledgeError
-from memory.knowledge.procedure import Author, Evidence, File, Procedure, SavedScript
-from memory.knowledge.uses import Spent
+from memory.knowledge.sops.procedure import Author, Evidence, File, Procedure, SavedScript
+from memory.knowledge.sops.uses import Spent
 from memory.scope import Scope
 
 SHARED, DM = Scope(), Scope("dm")

@@ -9,8 +9,8 @@ from memory import reindexing
 from memory.forgetting import sweeping
 from memory.forgetting.blocking import erase, forget
 from memory.knowledge.facts import Claim
-from memory.knowledge.pointers import pointers
-from memory.knowledge.procedure import Author, Procedure
+from memory.knowledge.sops.pointers import pointers
+from memory.knowledge.sops.procedure import Author, Procedure
 from memory.precedents.corrections import only_acknowledges, reads_as_correction
 from memory.precedents.requests import Request
 from memory.recall.history import Turn

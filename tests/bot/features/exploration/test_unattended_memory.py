@@ -5,7 +5,7 @@ import pytest
 from memory.forgetting.blocking import erase
 from memory.knowledge.facts import Claim
 from memory.knowledge.index import build_index
-from memory.knowledge.procedure import Author, Procedure
+from memory.knowledge.sops.procedure import Author, Procedure
 from memory.records.jobs import Timing, Work
 from memory.scope import Scope
 from memory.store import Store

@@ -11,7 +11,7 @@ from core.workspace import Workspace
 from memory.knowledge.changes import KnowledgeError
 from memory.knowledge.facts import OWN_ROOM, Claim
 from memory.knowledge.lessons import Refusal
-from memory.knowledge.procedure import Author, Procedure
+from memory.knowledge.sops.procedure import Author, Procedure
 from memory.recall.history import Turn
 from memory.scope import Scope
 

@@ -17,8 +17,8 @@ from bot.layout import line
 from bot.messages import Person
 from core.context.clipping import fenced
 from core.workspace import Workspace
-from memory.knowledge.procedure import Author, Evidence, File, Procedure, SavedScript
-from memory.knowledge.uses import Spent
+from memory.knowledge.sops.procedure import Author, Evidence, File, Procedure, SavedScript
+from memory.knowledge.sops.uses import Spent
 from memory.records.events import Noted
 from memory.scope import Scope
 

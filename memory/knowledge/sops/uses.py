@@ -10,10 +10,10 @@ from cachetools import LRUCache
 from memory.codec import from_row
 from memory.database import Database, Repository
 from memory.knowledge.changes import now
-from memory.knowledge.procedure import Listing
-from memory.knowledge.savings import Savings
-from memory.knowledge.sop_cache import READERS_CACHED
-from memory.knowledge.sop_status import EACH_SCOPE
+from memory.knowledge.sops.cache import READERS_CACHED
+from memory.knowledge.sops.procedure import Listing
+from memory.knowledge.sops.savings import Savings
+from memory.knowledge.sops.status import EACH_SCOPE
 from memory.scope import READABLE, Scope, reader
 
 Kind = Literal["text", "replay"]

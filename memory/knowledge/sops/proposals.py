@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 
 from memory.codec import decode, encode, from_row, storable
 from memory.database import Repository
-from memory.knowledge.catalogue import Catalogue
 from memory.knowledge.changes import KnowledgeError, Saved, now
-from memory.knowledge.procedure import Author, Evidence, Listing, Procedure, Sop
-from memory.knowledge.procedure_rows import file_rows, with_files, without_files
+from memory.knowledge.sops.catalogue import Catalogue
+from memory.knowledge.sops.procedure import Author, Evidence, Listing, Procedure, Sop
+from memory.knowledge.sops.procedure_rows import file_rows, with_files, without_files
 from memory.scope import READABLE, Scope, reader
 
 MOST_A_DAY = 5

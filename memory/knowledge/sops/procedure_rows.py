@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from memory.codec import from_row, storable
-from memory.knowledge.procedure import Procedure
+from memory.knowledge.sops.procedure import Procedure
 
 
 def without_files(procedure: Procedure) -> str:

@@ -11,10 +11,10 @@ from datetime import datetime
 
 from memory.codec import from_row
 from memory.database import Repository
-from memory.knowledge.procedure import Author, File, Listing, Sop, slug
-from memory.knowledge.procedure_rows import with_files
-from memory.knowledge.sop_cache import Skill, cached_sops
-from memory.knowledge.sop_status import CURRENT, DEMOTED, RETIRED, SEEN, USES, VERIFIED
+from memory.knowledge.sops.cache import Skill, cached_sops
+from memory.knowledge.sops.procedure import Author, File, Listing, Sop, slug
+from memory.knowledge.sops.procedure_rows import with_files
+from memory.knowledge.sops.status import CURRENT, DEMOTED, RETIRED, SEEN, USES, VERIFIED
 from memory.recall.inflections import any_form_of
 from memory.scope import READABLE, Scope, reader
 

@@ -6,10 +6,10 @@ from dataclasses import asdict
 
 from memory.codec import storable
 from memory.database.wiping import scrub
-from memory.knowledge.catalogue import Catalogue
 from memory.knowledge.changes import KnowledgeError, Saved, now
-from memory.knowledge.procedure import Author, Evidence, Listing, Procedure, Sop, slug
-from memory.knowledge.procedure_rows import file_rows, without_files
+from memory.knowledge.sops.catalogue import Catalogue
+from memory.knowledge.sops.procedure import Author, Evidence, Listing, Procedure, Sop, slug
+from memory.knowledge.sops.procedure_rows import file_rows, without_files
 from memory.recall.inflections import indexed
 from memory.scope import SHARED, Scope
 

@@ -15,7 +15,7 @@ from weakref import WeakKeyDictionary
 from cachetools import LRUCache
 
 from memory.database import Database
-from memory.knowledge.sop_status import CURRENT, RETIRED, USES
+from memory.knowledge.sops.status import CURRENT, RETIRED, USES
 from memory.recall.words import terms
 from memory.scope import READABLE, SHARED, Scope, reader
 

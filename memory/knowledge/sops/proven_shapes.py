@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from memory.codec import encode, from_row
 from memory.database import Repository
-from memory.knowledge.procedure import Sop
+from memory.knowledge.sops.procedure import Sop
 from memory.records.shapes import Input
 from memory.scope import READABLE, Scope, reader
 

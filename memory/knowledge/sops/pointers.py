@@ -10,9 +10,9 @@ from functools import cache
 from pathlib import Path
 
 from memory.database import Database
-from memory.knowledge.catalogue import Catalogue, Words
-from memory.knowledge.procedure import Sop
-from memory.knowledge.sop_cache import Names, cached_sops
+from memory.knowledge.sops.cache import Names, cached_sops
+from memory.knowledge.sops.catalogue import Catalogue, Words
+from memory.knowledge.sops.procedure import Sop
 from memory.recall.inflections import Forms, flat, forms, listed, without_stems
 from memory.recall.words import LONGEST_QUERY, UNSPACED_LETTERS, any_of, keywords
 from memory.scope import Scope

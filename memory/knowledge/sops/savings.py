@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 
 from memory.database import Database
-from memory.knowledge.sop_cache import UNREAD, changes_since
+from memory.knowledge.sops.cache import UNREAD, changes_since
 from memory.scope import READABLE, Scope, reader
 
 _CHANGED = "sop IN (SELECT value FROM json_each(:sops))"
