@@ -93,17 +93,26 @@ class Browser:
         timeout: float = 60,
         mask: Mask = str,
         on_outside: Callable[[], None] = lambda: None,
+        whole_report: bool = False,
     ) -> ScriptResult:
         """Run JavaScript in the page. If it throws, the error also says what changed.
 
         `mask` applies to the changes and errors, which are cut short. The value is left whole.
+        Beside a value the changes are brief, unless `whole_report` is set.
         """
         await self._loaded()
         from core.browser.executing import execute
 
         async with self._session(place, on_outside) as session:
             value, changes = await execute(
-                session, self._egress, script, tab=tab, args=args, timeout=timeout, mask=mask
+                session,
+                self._egress,
+                script,
+                tab=tab,
+                args=args,
+                timeout=timeout,
+                mask=mask,
+                whole_report=whole_report,
             )
         return ScriptResult(storable(value), storable(changes))
 

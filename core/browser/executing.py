@@ -15,6 +15,8 @@ from core.browser.tabs.tab import Tab
 from core.files.text.lines import mask_whole
 from core.network.proxy import Egress
 
+NOTICE_ROOM = 300
+
 
 async def execute(
     session: BrowserSession,
@@ -25,6 +27,7 @@ async def execute(
     args: Sequence[str],
     timeout: float,
     mask: Mask,
+    whole_report: bool = False,
 ) -> tuple[str, str]:
     """Return the script's value and a report of what changed."""
     first = await session.tab(tab, opens=not session.tabs)
@@ -48,7 +51,10 @@ async def execute(
                     await session.settle(script.tab, 0.35 if script.acted else 0.1, thorough=True)
                 if now := session.tabs.get(session.current):
                     same = now is first and now.loads == loads
-                    changes = await _changes(now, egress, before if same else None, url, mask)
+                    # A value that stands in the script, as 'done' does, was not read from the page.
+                    found = "" if whole_report or value in text else value
+                    earlier = before if same else None
+                    changes = await _changes(now, egress, earlier, url, found, mask)
         except TimeoutError:
             await script.stop()
             changes = ["The page stopped answering, and its script was interrupted."]
@@ -69,17 +75,20 @@ async def execute(
 
 
 async def _changes(
-    tab: Tab, egress: Egress, before: PageContent | None, url: str, mask: Mask
+    tab: Tab, egress: Egress, before: PageContent | None, url: str, found: str, mask: Mask
 ) -> list[str]:
+    """`before` is None after a navigation. `found` is what the script read from the page."""
     if failure := await tab.load_error(egress):
         return [] if before else [mask(failure)]
     after = await read_when_loaded(tab)
     moved = layout.shorten(mask(f"Now at {tab.url_with_status} {after.title}".strip()), 500)
-    if before is None:
+    if before is None and (not found or tab.status >= 400):
         return await threads.run(_new_page_excerpt, moved, after, mask)
-    notices = await (await tab.frames.top()).call("notices")
-    notes = [moved] if tab.url != url else []
-    return [*notes, *await threads.run(_compared, before, after, notices, mask)]
+    top = await tab.frames.top()
+    notices = await top.call("notices")
+    errors = await top.call("errorMessages") if found else []
+    notes = [moved] if before is None or tab.url != url else []
+    return notes + await threads.run(_compared, before, after, notices, errors, found, mask)
 
 
 def _new_page_excerpt(title: str, page: PageContent, mask: Mask) -> list[str]:
@@ -87,12 +96,29 @@ def _new_page_excerpt(title: str, page: PageContent, mask: Mask) -> list[str]:
     return layout.excerpt(title, texts or ["(No text.)"], 1200, mask, layout.IN_A_SCAN)
 
 
-def _compared(before: PageContent, after: PageContent, notices: list[str], mask: Mask) -> list[str]:
-    lines = threads.paced((*before.lines, *after.lines))
-    lasting = " ".join(line.short for line in lines) if notices else ""
-    brief = [text for text in notices if text not in lasting]
-    notes = layout.excerpt("Shown for a moment:", brief, 300, mask)
-    if after.blocked and not before.blocked:
-        texts = [line.short for line in threads.paced(after.lines)]
-        return [*notes, *layout.excerpt("A dialog now covers the page:", texts, 1500, mask)]
-    return [*notes, *layout.difference(before.lines, after.lines, mask)]
+def _compared(
+    before: PageContent | None,
+    after: PageContent,
+    notices: list[str],
+    errors: list[str],
+    found: str,
+    mask: Mask,
+) -> list[str]:
+    earlier = before or PageContent("", [])
+    old, new = layout.short_texts(earlier.lines), layout.short_texts(after.lines)
+    old_text, new_text = " ".join(old), " ".join(new)
+    passing = [text for text in notices if text not in old_text and text not in new_text]
+    notes = layout.excerpt("Shown for a moment:", passing, NOTICE_ROOM, mask)
+    if after.blocked and not earlier.blocked:
+        return notes + layout.excerpt("A dialog now covers the page:", new, 1500, mask)
+    if not found:
+        return notes + layout.difference(earlier.lines, after.lines, mask)
+    # The model has what it came for. A small change may still be a refusal that no markup names.
+    known = {*old, *map(str.strip, threads.paced(found.splitlines()))}
+    came = [text for text in threads.paced(new) if text not in known] if before else []
+    if came and sum(map(len, came)) <= NOTICE_ROOM:
+        return notes + layout.excerpt("New or changed:", came, NOTICE_ROOM, mask)
+    fresh = [text for text in dict.fromkeys(errors + notices) if text not in old_text]
+    lasting = [text for text in fresh if text not in passing]
+    notes += layout.excerpt("The page says:", lasting, NOTICE_ROOM, mask)
+    return [*notes, "The page's text changed; web_scan shows it."] if came else notes

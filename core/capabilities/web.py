@@ -43,7 +43,13 @@ async def web(run: ScriptRun, argv: Sequence[str], stdin: Stdin) -> str:
         return page
     script = await stdin() if given.script == "-" else given.script
     outcome = await browser.execute(
-        place, script, tab=given.tab, args=given.args, mask=run.task.mask, on_outside=run.go_outside
+        place,
+        script,
+        tab=given.tab,
+        args=given.args,
+        mask=run.task.mask,
+        on_outside=run.go_outside,
+        whole_report=given.changes,
     )
     # A script that parses the value must get nothing else, so page changes are shown only
     # on request, or when there is no value.

@@ -1,6 +1,7 @@
-// Tells whether the page is still changing, and records notices that it showed only briefly.
+// Tells whether the page is still changing, and finds its notices and error messages.
 
 const NOTICES = "[role=alert], [role=status], [aria-live], [class*=toast], [class*=snackbar]";
+const ERRORS = "[role=alert], [class*=error], [class*=danger], [class*=invalid], [class*=flash]";
 const WAITING =
   /^[^\w\n\r\u2028\u2029]*(loading|please wait|fetching|just a moment|(saving|searching|processing)(?=\.\.|…)).{0,25}$/im;
 const notices = [];
@@ -10,6 +11,17 @@ for (const type of ["pointerdown", "keydown"]) {
   addEventListener(type, () => (inputAt = performance.now()), true);
 }
 
+const noticeText = (notice) =>
+  notice && notice.textContent.length < 500 && visible(notice) && trimmed(notice.innerText);
+
+// The messages that the page marks as errors or alerts, and shows now.
+function errorMessages() {
+  const innermost = [...document.querySelectorAll(ERRORS)]
+    .slice(0, 200)
+    .filter((element) => ![...element.querySelectorAll(ERRORS)].some(noticeText));
+  return innermost.map(noticeText).filter(Boolean);
+}
+
 new MutationObserver((changes) => {
   changedAt = performance.now();
   for (const { type, target, oldValue } of changes) {
@@ -17,9 +29,7 @@ new MutationObserver((changes) => {
     if (type !== "attributes") textChangedAt = changedAt;
   }
   for (const { target, addedNodes } of changes.slice(0, 20)) {
-    const notice = addedNodes[0]?.closest?.(NOTICES) ?? target.closest?.(NOTICES);
-    const text =
-      notice && notice.textContent.length < 500 && visible(notice) && trimmed(notice.innerText);
+    const text = noticeText(addedNodes[0]?.closest?.(NOTICES) ?? target.closest?.(NOTICES));
     if (text && !notices.includes(text) && notices.push(text) > 3) notices.shift();
   }
 }).observe(document, {

@@ -2,6 +2,7 @@
 
 // Marks a detail that the scan may leave out when room is short. layout.py reads these.
 const optional = (detail) => `\x01${detail}\x02`;
+const withDetails = (text) => text.replace(/[\x01\x02]/g, "");
 const withoutDetails = (text) => text.replace(/\x01[^\x01\x02\n]*\x02/g, "");
 const collapsed = (text) => (text ?? "").replace(/[\s\0-\x08]+/g, " ").replace(/[\xad\u200b]/g, "");
 const trimmed = (text) => collapsed(text).trim();
@@ -202,9 +203,15 @@ function valueOf(element) {
   return trimmed(value) ? ` = "${value.split("\n").map(trimmed).join("\n").trim()}"` : "";
 }
 
+// An option's label, and the value that a form would send for it if that is something else.
+function optionName(option) {
+  const [label, value] = [trimmed(option.label), trimmed(option.value)];
+  return label && label !== value ? label + optional(`="${value}"`) : value;
+}
+
 function optionsOf(field, keyword) {
   const all = [...(field.options ?? field.list?.options ?? [])].filter((option) => !option.hidden);
-  const names = all.map((option) => trimmed(option.label || option.value)).filter(Boolean);
+  const names = all.map(optionName).filter(Boolean);
   if (names.length <= MOST_OPTIONS) return names.length ? `; options: ${names.join(" | ")}` : "";
   const wanted = keyword ? names.filter((name) => name.toLowerCase().includes(keyword)) : [];
   const few = [...names.slice(0, 4), "…", names.at(-1)];
@@ -225,11 +232,13 @@ function formatControl(element, kind, name, keyword) {
   const head = kind === "link" ? referenceOf(element) : `${referenceOf(element)} ${kind}`;
   const hint = placeholderOf(element);
   const key = isField(element) ? trimmed(element.getAttribute("name")) : "";
+  const sent = isChoice(element) ? trimmed(element.getAttribute("value")) : "";
   const notes = [
     valueOf(element),
     statesOf(element),
     hint && hint !== name && !element.value ? `, hint "${hint}"` : "",
     key && key.toLowerCase() !== name.toLowerCase() ? optional(`, name=${key}`) : "",
+    key && sent && sent !== name ? optional(`, value="${sent}"`) : "",
     optionsOf(element, keyword),
     fieldsBehind(element),
   ];

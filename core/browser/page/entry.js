@@ -20,6 +20,7 @@ const withCounter =
 return {
   activity,
   notices: () => notices.splice(0),
+  errorMessages,
   read: withCounter((options) => {
     const [characters, count] = options.most;
     const asText = (text) => {

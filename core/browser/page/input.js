@@ -112,7 +112,8 @@ const operations = {
       const whole = partial.filter((option) => lower(option.label) === lower(name));
       const exact = whole.find((option) => trimmed(option.label) === name) ?? whole[0];
       const only = partial.length === 1 && /\D/.test(name) ? partial[0] : null;
-      return exact ?? options.find((option) => option.value === name) ?? only;
+      const asScanned = (option) => withDetails(optionName(option)) === name;
+      return exact ?? options.find((option) => option.value === name || asScanned(option)) ?? only;
     });
     if (chosen.includes(null)) {
       const names = options.map((option) => trimmed(option.label)).join(" | ");

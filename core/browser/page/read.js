@@ -295,7 +295,7 @@ class PageReader {
     const gap = (edge) => (apart || edge.test(name) ? " " : "");
     // A link with no words is nearly always a picture beside a link that has them.
     const minor = kind === "link" && !words && element.querySelector("img");
-    const shown = minor && !this.oneLine ? optional(text.replace(/[\x01\x02]/g, "")) : text;
+    const shown = minor && !this.oneLine ? optional(withDetails(text)) : text;
     this.line.text += gap(/^ /) + shown + gap(/ $/);
     this.line.linked = linked + (field || minor ? 0 : withoutDetails(text).length);
     this.line.fields += field || /checkbox|radio|switch|combobox|textbox/.test(kind);

@@ -81,10 +81,13 @@ class Tab:
         return re.sub(r"^(https?://)[^/@]*@", r"\1", url)
 
     @property
+    def status(self) -> int:
+        return self.response.status if self.response else 200
+
+    @property
     def url_with_status(self) -> str:
         """The address, with the status if that is an error."""
-        status = self.response.status if self.response else 200
-        return f"{self.url} (status {status})" if status >= 400 else self.url
+        return f"{self.url} (status {self.status})" if self.status >= 400 else self.url
 
     async def go(self, url: str) -> None:
         """Open an address. One that turns out to be a download leaves the page as it was."""

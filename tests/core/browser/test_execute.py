@@ -103,7 +103,7 @@ async def test_a_script_carries_on_across_pages_with_its_variables(agent, site):
         args=["ada", "oslo"],
     )
     assert json.loads(outcome.value) == ["Home", "OSLO!", {"runs": 1}]
-    assert re.match(r"Now at http.*user=ada Home\n# Hello ada", outcome.changes)
+    assert re.fullmatch(r"Now at http.*user=ada Home", outcome.changes)
     with pytest.raises(BrowserError, match="not on this page any more"):
         await agent.run(f"click({reference(scan, 'user')})")
 
@@ -278,6 +278,7 @@ async def test_a_secret_is_masked_before_the_changes_are_cut(agent):
         "document.body.append(args[0]); return args[0]",
         args=[secret],
         mask=lambda text: text.replace(secret, "[secret]"),
+        whole_report=True,
     )
     assert outcome.value == secret
     assert "[secret]" in outcome.changes
@@ -293,3 +294,49 @@ async def test_a_late_answer_and_a_passing_notice_are_both_reported(agent):
     )
     assert "Two results" in (await agent.run("click('Find')")).changes
     assert (await agent.run("click('Save')")).changes == "Shown for a moment:\nSaved"
+
+
+PROSE = "<p>" + "The survey found nothing of note. " * 20
+
+
+async def test_a_script_that_returns_what_it_read_is_not_shown_the_page_again(agent, site):
+    second = site.serve(f"<title>Two</title><p id=code>K-17{PROSE}")
+    await agent.open(f"<a href={second}>Next</a>")
+    outcome = await agent.run("click('Next'); code.innerText")
+    assert (outcome.value, outcome.changes) == ("K-17", f"Now at {second} Two")
+    redraw = "document.body.innerHTML = args[0]; code.innerText"
+    outcome = await agent.run(redraw, args=[f"<p id=code>K-18{PROSE}Again."])
+    assert outcome.changes == "The page's text changed; web_scan shows it."
+    # A value that stands in the script tells the model nothing, so it needs the page.
+    for script in (f"goto('{second}'); 'done'", f"location.href = '{second}'"):
+        assert "The survey" in (await agent.run(script)).changes
+    asked = await agent.run(f"goto('{second}'); code.innerText", whole_report=True)
+    assert "The survey" in asked.changes
+
+
+async def test_beside_a_value_the_model_is_told_what_it_could_not_know(agent, site):
+    file = site.serve("1,2", "text/csv", Content_Disposition="attachment; filename=b.csv")
+    refused = site.serve(f"{PROSE}<div class=has-error><p class=field-error>Card declined")
+    broken = site.serve("Nothing was booked.", status=400)
+    covered = site.serve(
+        f"{PROSE}<dialog id=d>Your session ended</dialog><script>d.showModal()</script>"
+    )
+    start = site.serve(
+        f"""<p role=alert>Old news</p><p id=out></p><div id=long></div>
+        <button onclick="out.append('Sold out')">Buy</button> <a href={file}>Export</a>
+        <button onclick="long.innerHTML = '{PROSE}<p role=alert>Too late'">Send</button>
+        <button onclick="alert('No stock')">Ask</button>
+        <a href={refused}>Pay</a> <a href={broken}>Book</a> <a href={covered}>Stay</a>"""
+    )
+    for label, told in {
+        "Buy": "Sold out",
+        "Send": "Too late",
+        "Ask": "No stock",
+        "Export": "Downloaded b.csv",
+        "Pay": "Card declined",
+        "Book": "Nothing was booked.",
+        "Stay": "Your session ended",
+    }.items():
+        await agent.scan(url=start)
+        changes = (await agent.run(f"click('{label}'); location.host")).changes
+        assert changes.count(told) == 1 and not re.search("survey|Old news", changes)

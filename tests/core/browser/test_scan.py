@@ -89,6 +89,22 @@ async def test_fields_show_label_value_options_and_state(agent):
     assert "hunter2" not in scan + shown.changes + await agent.scan()
 
 
+async def test_a_choice_shows_the_value_that_it_sends_where_that_is_not_its_label(agent):
+    lands = "".join(f"<option value=c{n}>Land {n}" for n in range(100))
+    scan = await agent.open(
+        f"""<select aria-label=Size><option value="">Any<option value=S>S<option value=l>Large
+        </select><select aria-label=Country>{lands}</select>
+        <label><input type=radio name=post value=2>Express</label>
+        <label><input type=checkbox name=gift>Gift</label>"""
+    )
+    assert 'options: Any="" | S | Large="l"]' in scan
+    assert 'Express, name=post, value="2"]' in scan and "checkbox: Gift]" in scan
+    assert 'options: Land 57="c57"]' in await agent.scan(keyword="land 57")
+    for option in ("Large", "l", 'Large="l"'):
+        script = "select('Size', 'Any'); select('Size', args[0]); document.body.firstChild.value"
+        assert (await agent.run(script, args=[option])).value == "l"
+
+
 async def test_hidden_and_covered_things_are_dropped(agent):
     scan = await agent.open(
         """<p style="display:none">gone1
