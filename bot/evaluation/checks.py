@@ -26,14 +26,7 @@ def table(name: str, columns: str, rows: Iterable[Sequence[Value]]) -> Check:
     wanted = [dict(zip(header, row, strict=True)) for row in rows]
 
     async def check(outcome: Outcome) -> None:
-        text = _text(outcome, name).strip()
-        delimiter = max(",;\t", key=text.partition("\n")[0].count)
-        try:
-            lines = csv.reader(text.splitlines(), delimiter=delimiter, skipinitialspace=True)
-            top, *body = [line for line in lines if "".join(line).strip()] or [[]]
-        except csv.Error as error:
-            raise CheckError(f"{name} is not CSV: {error}.") from None
-        found = [dict(zip(map(_key, top), line, strict=False)) for line in body]
+        found = records(outcome, name)
         _match(name, wanted, [row for row in found if _plain(row.get(header[0])) != "total"])
 
     return check
@@ -120,6 +113,18 @@ def read(outcome: Outcome, name: str) -> bytes | None:
             return file.read(_LARGEST_FILE)
     except OSError:
         return None
+
+
+def records(outcome: Outcome, name: str) -> list[dict[str, str]]:
+    """The rows of a CSV file, each by the names of its columns."""
+    text = _text(outcome, name).strip()
+    delimiter = max(",;\t", key=text.partition("\n")[0].count)
+    try:
+        lines = csv.reader(text.splitlines(), delimiter=delimiter, skipinitialspace=True)
+        top, *body = [line for line in lines if "".join(line).strip()] or [[]]
+    except csv.Error as error:
+        raise CheckError(f"{name} is not CSV: {error}.") from None
+    return [dict(zip(map(_key, top), line, strict=False)) for line in body]
 
 
 def _text(outcome: Outcome, name: str) -> str:

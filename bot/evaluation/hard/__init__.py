@@ -3,7 +3,20 @@
 from collections.abc import Collection, Mapping
 
 from bot.evaluation.case import MakeCase
-from bot.evaluation.hard import apis, chat, database, handbook, letters, mail, records, rules, sites
+from bot.evaluation.hard import (
+    apis,
+    chat,
+    database,
+    dials,
+    handbook,
+    letters,
+    mail,
+    records,
+    rules,
+    search,
+    sites,
+    tariff,
+)
 from bot.evaluation.tasks import named
 from bot.evaluation.team.jobs import MakeScenario
 
@@ -12,6 +25,8 @@ GROUPS: Mapping[str, Mapping[str, MakeCase]] = {
     "hard-rules": named(*rules.TASKS, handbook.hotel_claims, mail.agreed_prices),
     "hard-sites": named(*sites.TASKS),
     "hard-apis": named(*apis.TASKS),
+    "hard-search": named(*search.TASKS),
+    "hard-inference": named(tariff.freight_tariff, dials.meter_photos),
     "hard-long": named(letters.letter_queue),
 }
 IN_CHAT: Mapping[str, MakeScenario] = {
