@@ -65,6 +65,8 @@ class Post:
     replies: int = 0
     bot: bool = False
     files: tuple[Attachment, ...] = ()
+    own: bool = False
+    """Worktop posted it."""
 
 
 @dataclass(frozen=True)

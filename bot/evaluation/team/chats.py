@@ -137,6 +137,7 @@ class StandInChats(Chats):
                     e.thread,
                     replies[e.id],
                     e.author in BOTS,
+                    own=e.author == WORKTOP,
                 )
                 for e in seen
                 if since <= e.sent_at < until and address.thread in ("", e.address.thread)

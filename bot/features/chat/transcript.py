@@ -45,6 +45,7 @@ def as_lines(name: str, history: History, since: float, zone: tzinfo) -> str:
         parts = [f"{reply}{clock(post.sent_at)} {author}:", " ⏎ ".join(post.text.splitlines())]
         parts += [f"[file: {one_line(file.name, 200)}]" for file in post.files]
         parts += ["[in a thread whose start is not shown]"] if post.thread and not reply else []
+        parts += ["[your own earlier post]"] if post.own else []
         parts += [f"[replies: {post.replies}]" if post.replies else "", post.link]
         return " ".join(filter(None, parts))
 
@@ -66,6 +67,7 @@ def as_json(name: str, history: History, since: float, zone: tzinfo) -> str:
             "author": post.author.name,
             "author_id": post.author.id,
             "bot": post.bot,
+            "own": post.own,
             "text": post.text,
             "link": post.link,
             "id": post.id,

@@ -14,7 +14,7 @@ from memory.records.chat import overheard
 from memory.records.events import Finished
 from tests.core.learning.teaching import do, tell
 from tests.emulators.anthropic import call, say
-from tests.emulators.slack import ANN, BOB, GUEST, PRIVATE, PUBLIC, Upload
+from tests.emulators.slack import ANN, BOB, BOT, GUEST, PRIVATE, PUBLIC, Upload
 from tests.rig.chats import OTHER, OWNER, STRANGER, USER
 from tests.rig.world import last_result, text_of
 
@@ -102,6 +102,16 @@ async def test_a_channel_is_read_with_names_replies_bots_and_links(team):
     thread = json.loads(await run(team, f"agent chat read '{link}' --json"))
     assert [(m["id"], m["author"]) for m in thread["messages"]] == [(root, "Bob"), (reply, "Ann")]
     assert thread["left_out"] == [] and not slack.refused
+
+
+async def test_a_read_marks_worktops_own_posts_and_not_a_namesakes(team):
+    post(team.slack, "Last week's digest", user=BOT, bot_id="B0")
+    post(team.slack, "Hello", user=None, bot_id="B9", username="Worktop")
+    printed = await run(team, "agent chat read support; agent chat read support --json")
+    _, own, other, data = printed.splitlines()
+    assert "(bot): Last week's digest [your own earlier post] https" in own
+    assert "(bot): Hello https" in other
+    assert [message["own"] for message in json.loads(data)["messages"]] == [True, False]
 
 
 async def test_a_read_is_narrowed_by_keyword_and_time(team):

@@ -43,7 +43,8 @@ class _Reading:
 
     def add(self, raw: Json) -> None:
         if raw.get("subtype") not in _NO_TALK and (ts := string(raw, "ts")) not in self.posts:
-            self.posts[ts] = post = _post(raw, f"{self.site}archives/{self.address.chat}")
+            archive = f"{self.site}archives/{self.address.chat}"
+            self.posts[ts] = post = _post(raw, archive, self.team)
             self.characters += len(post.text)
 
     def check_room(self) -> None:
@@ -165,7 +166,7 @@ class HistoryReader:
                 names |= {user: name_of(about) for user, about in found.items()}
 
 
-def _post(raw: Json, archive: str) -> Post:
+def _post(raw: Json, archive: str, team: Team) -> Post:
     ts, root, user = string(raw, "ts"), string(raw, "thread_ts"), string(raw, "user", "bot_id")
     thread = "" if root == ts else root
     lines = [content.readable(content.body(raw))]
@@ -181,6 +182,7 @@ def _post(raw: Json, archive: str) -> Post:
         replies=count if isinstance(count := raw.get("reply_count"), int) else 0,
         bot=bool(raw.get("bot_id") or not raw.get("user")),
         files=content.attachments(raw),
+        own=user == team.bot_user,
     )
 
 
