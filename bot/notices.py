@@ -108,7 +108,10 @@ def lesson(learned: Learned) -> list[tuple[str, list[Button]]]:
         sentences.append(f"Learned {', '.join(items[:4])}{more}.".replace(".”.", ".”"))
     if items or taught.proposals:
         buttons.append(Button("Undo", f"/memory undo {taught.id}"))
-    if on_trial := [sop.name for sop in taught.sops if sop.on_trial]:
+    on_trial = [sop.name for sop in taught.sops if sop.on_trial]
+    if on_trial and learned.for_job:
+        sentences.append("It serves only you until you confirm its job.")
+    elif on_trial:
         file = ", such as someone else's file" if any(map(learned.kept.get, on_trial)) else ""
         sentences.append(
             f"It drew on outside material{file}, so it serves only you until you press Keep."

@@ -1,7 +1,7 @@
 """The learning call: a small, separate request, made after the answer has gone out."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -43,7 +43,7 @@ async def learn(task: Task, announce: Callable[[Learned], None]) -> None:
     await task.workspace.keep_crash_marks()
     catch_up(store, task.row)
     commit = await _propose(task)
-    script_needs = await _needs(task, commit)
+    script_needs = await needs_of(task, {sop.script_step for sop in commit.sops})
     kept = {
         sop.name: await kept_files.choose(task, sop, script_needs.get(sop.script_step or 0))
         for sop in commit.sops
@@ -97,8 +97,8 @@ async def _foreign(task: Task) -> list[str]:
     return [name for name, facts in files.items() if filesystem.is_foreign(facts)]
 
 
-async def _needs(task: Task, commit: Commit) -> Mapping[int, Needs]:
-    cited = {sop.script_step for sop in commit.sops}
+async def needs_of(task: Task, cited: Collection[int | None]) -> Mapping[int, Needs]:
+    """What the scripts of these steps need, for those that succeeded."""
     return {
         step.number: await threads.run(
             needs, task.place, Script(step.script, step.inputs.get("type") or "python")

@@ -38,6 +38,7 @@ from memory.knowledge.sops.procedure import (
     Procedure,
     SavedScript,
     Sop,
+    slug,
 )
 from memory.knowledge.sops.proposals import Proposal
 from memory.recall.words import keywords
@@ -60,22 +61,36 @@ class Learned:
     """The refusals that the user must hear of, since they would count on what was refused."""
     nothing: bool = False
     """The agent asked to have something saved, and the learning call offered nothing."""
+    for_job: bool = False
+    """Its SOP was saved for a job, whose confirmation keeps it."""
+
+
+def trace_of(task: Task) -> Trace:
+    said = [event for event in task.events if isinstance(event, Said)]
+    if not task.policy.attended:
+        said = said[1:]  # Nobody typed that request.
+    folder = str(task.place.work.relative_to(task.place.home))
+    return Trace(task.id, task.row.requester, steps(task.events), said, folder)
+
+
+def drew_on_outside(task: Task, trace: Trace) -> bool:
+    return (
+        task.policy.learns_on_trial
+        or any(step.result and step.result.outside for step in trace.steps)
+        or any(sop and sop.on_trial for sop in _used_sops(task))
+        or task.store.precedents.shown_outside_material(task.id)
+    )
 
 
 def save(
     task: Task, commit: Commit, needs: Mapping[int, Needs], kept: Mapping[str, Kept] | None = None
 ) -> Learned:
     """`kept` has the files that were chosen for each SOP, by the name that the commit gives it."""
-    store, requester = task.store, task.row.requester
-    said = [event for event in task.events if isinstance(event, Said)]
-    if not task.policy.attended:
-        said = said[1:]  # Nobody typed that request.
-    folder = str(task.place.work.relative_to(task.place.home))
-    trace = Trace(task.id, requester, steps(task.events), said, folder)
+    store, requester, trace = task.store, task.row.requester, trace_of(task)
     saved: list[Saved[Fact | Listing]] = []
     refused, no_room = list(commit.malformed), []
     # Before the withdrawal, which may take the text that a revision leaves as it is.
-    sops = [_completed(task, sop) for sop in commit.sops]
+    sops = [_completed(task, sop) for sop in commit.sops if not _saved_for_job(task, sop)]
     withdrawn = _withdraw_corrected(task, commit.corrected)
     unsaved = list[Refusal]()
     for fact in commit.facts:
@@ -88,7 +103,7 @@ def save(
     for sop in sops:
         files = (kept or {}).get(sop.name, Kept())
         try:
-            script = _script(sop, trace, needs)
+            script = saved_script(sop, trace, needs)
             if isinstance(script, Refused):
                 refused.append(Refusal(f"The script of {sop.name}", script.reason))
             result, propose = _save_sop(task, sop, commit, trace, script, files)
@@ -110,8 +125,21 @@ def save(
         for each in saved
         if isinstance(each.entry, Sop)
     }
-    nothing = promised and not (commit.facts or sops or refused)
+    offered = commit.facts or sops or refused
+    nothing = promised and not (offered or store.lessons.sops_taught_by(task.id))
     return Learned(lesson, tuple(no_room), withdrawn, names, tuple(unsaved), nothing)
+
+
+def _saved_for_job(task: Task, sop: SopProposal) -> bool:
+    """Whether the task has saved this SOP or its script already. It stays as the user saw it."""
+    names = task.store.lessons.sops_taught_by(task.id)
+    found = filter(None, (task.store.sops.get(task.scope, task.row.requester, n) for n in names))
+    return slug(sop.name) in names or any(sop.script_step in dict(s.evidence.steps) for s in found)
+
+
+def _used_sops(task: Task) -> list[Sop | None]:
+    seen = (event.sop for event in task.events if isinstance(event, Finished | Noted))
+    return [task.store.sops.get(task.scope, task.row.requester, name) for name in seen if name]
 
 
 def _completed(task: Task, sop: SopProposal) -> SopProposal:
@@ -172,7 +200,7 @@ def _replaced(task: Task, fact: FactProposal, teacher: str) -> Fact | None:
     return best[0] if len(best) == 1 else None
 
 
-def _script(
+def saved_script(
     sop: SopProposal, trace: Trace, needs: Mapping[int, Needs]
 ) -> SavedScript | Refused | None:
     if not sop.script_step:
@@ -212,13 +240,11 @@ def _save_sop(
     if old and old.disabled:
         raise KnowledgeError("A person switched this procedure off.")
     results = [step.result for step in trace.steps if step.result]
-    seen = (event.sop for event in task.events if isinstance(event, Finished | Noted))
-    used = [store.sops.get(task.scope, author.id, name) for name in seen if name]
+    used = _used_sops(task)
     proof = evidence if isinstance(evidence, Evidence) else None
     proven = script if proof and isinstance(script, SavedScript) else None
     wanted = procedure = _revised(task, sop, old, proven, kept)
-    on_trial = any(result.outside for result in results) or any(s and s.on_trial for s in used)
-    on_trial |= task.policy.learns_on_trial or store.precedents.shown_outside_material(task.id)
+    on_trial = drew_on_outside(task, trace)
     on_trial |= kept.outside and wanted.kept != (old.procedure.kept if old else ())
     if old and anothers:
         broke = any(r.sop == old.name and not r.slip and (not r.ok or r.changed) for r in results)

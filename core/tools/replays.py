@@ -61,7 +61,8 @@ async def replay(
     exited = not result.ok and re.search(r"\[Exit code \d+\.\]$", result.text[-30:])
     if exited and not result.changed and (slip := Usage(saved).slip_in(result.text, args, absent)):
         return await _as_slip(result, sop, slip)
-    if remarks:  # They go first, since only the opening of a long output is posted.
+    passed_over = task.policy.fed_by_outsiders and not (result.text or result.files)
+    if remarks and not passed_over:  # They go first: only a long output's opening is posted.
         output = result.text or ("" if result.files else note("no output"))
         result = replace(result, text="\n".join([*(f"[{each}]" for each in remarks), output]))
     reply, _ = latest_reply(task.events)

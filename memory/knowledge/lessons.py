@@ -106,11 +106,16 @@ class Lessons(Repository):
         return self._db.column(sql, [task])
 
     def withdraw_sops(self, task: int) -> list[str]:
-        """Drop the SOP versions that a task taught, since it was wrong, and name those SOPs."""
+        """Drop the SOP versions that a task taught, since it was wrong, and name those SOPs.
+
+        One that a job runs stays: the correction may be of the job's time alone.
+        """
+        wrong = """lesson IN (SELECT id FROM lessons WHERE task = ?) AND NOT EXISTS (
+            SELECT 1 FROM jobs WHERE json_extract(work, '$.revision') = revision)"""
         with self._db.transaction():
-            names = self.sops_taught_by(task)
-            sql = "DELETE FROM sop_versions WHERE lesson IN (SELECT id FROM lessons WHERE task = ?)"
-            self._db.execute(sql, [task])
+            sql = f"SELECT DISTINCT name FROM sops JOIN sop_versions ON sop = sops.id WHERE {wrong}"
+            names: list[str] = self._db.column(sql, [task])
+            self._db.execute(f"DELETE FROM sop_versions WHERE {wrong}", [task])
             self._db.execute("DELETE FROM sops WHERE id NOT IN (SELECT sop FROM sop_versions)")
         return names
 

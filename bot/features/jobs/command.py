@@ -7,7 +7,7 @@ from functools import partial
 
 from bot.commands.command import ChatCaller, CommandError, Reply
 from bot.commands.paging import number, paged
-from bot.features.jobs import changes, names, reports, times
+from bot.features.jobs import changes, names, new_scripts, reports, times
 from bot.features.jobs.runs import runs_of
 from bot.features.jobs.scheduler import Scheduler
 from bot.features.jobs.subcommands import MOST_JOBS
@@ -182,6 +182,8 @@ def _change(caller: ChatCaller, verb: str, job: Job) -> str:
         due = 0 if job.timing.recurs else min(job.due, time.time())
         caller.runtime.hooks_of(Scheduler).fire(caller.workspace, job, due)
         return f"Running job {job.id} now."
+    if job.state == "unconfirmed" and job.work.kind == "sop":
+        new_scripts.keep(caller, job)
     remark = triggered.activate(caller, job) if job.timing.on and verb != "pause" else ""
     now = time.time()
     # A one-off whose time passed while it waited runs at once.

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from bot.features.jobs import changes, dates, destinations, names, reports, times
+from bot import notices
+from bot.features.jobs import changes, dates, destinations, names, new_scripts, reports, times
 from bot.features.jobs.scheduler import Scheduler
 from bot.features.jobs.wording import describe, proposal, with_record
 from bot.messages import address_of
@@ -18,10 +19,12 @@ from bot.runtime.workspaces import TERMINAL
 from bot.settings.values import zone_name
 from core.capabilities.run import Parser, ScriptRun, Stdin, SubcommandError
 from core.context.clipping import one_line
+from core.learning import job_scripts
 from core.sandbox import filesystem
 from core.task import Task
 from core.tools.usage import Usage
 from core.turns.steps import steps
+from memory.knowledge.sops.procedure import Procedure
 from memory.records.jobs import Destination, Job, State, Timing, Work
 
 MOST_JOBS = 100
@@ -54,7 +57,10 @@ async def schedule(runtime: Runtime, run: ScriptRun, argv: Sequence[str], stdin:
 
 def work_of(task: Task, given: argparse.Namespace) -> Work:
     if given.sop:
-        return _replay(task, given.sop[0], given.sop[1:] + given.args)
+        work = Work("sop", given.sop[0], (*given.sop[1:], *given.args))
+        return work if given.step else _of_saved_sop(task, work)
+    if given.step:
+        raise SubcommandError("--step goes with --sop NAME, which names the script that it saves.")
     text = " ".join([given.say or given.task or "", *given.args]).strip()
     if not text:
         raise SubcommandError("The text is empty. Say what the job should say or do.")
@@ -66,6 +72,7 @@ async def watch(runtime: Runtime, run: ScriptRun, argv: Sequence[str], stdin: St
         return await schedule(runtime, run, argv, stdin)
     parser = _parser("watch")
     parser.add_argument("--script", metavar="TEXT", help="in place of FILE; - reads standard input")
+    parser.set_defaults(step="")
     parser.add_argument("--type", choices=["bash", "python"])
     parser.add_argument("--task", default="", metavar="TEXT", help="new output starts this task")
     parser.add_argument("--secret", action="append", default=[], metavar="NAME")
@@ -116,6 +123,7 @@ def _parser(name: str) -> Parser:
 
 
 def add_work_options(parser: Parser) -> argparse._MutuallyExclusiveGroup:
+    parser.add_argument("--step", metavar="last|N", help="save that step's script as the --sop")
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("--say", metavar="TEXT")
     what.add_argument("--sop", nargs="+", metavar=("NAME", "ARG"))
@@ -150,23 +158,26 @@ def _read(task: Task, path: str) -> str:
         return file.read(4 * LONGEST_TEXT + 4).decode(errors="replace")
 
 
-def _replay(task: Task, name: str, args: Sequence[str]) -> Work:
-    sop = task.store.sops.get(task.scope, task.row.requester, name)
+def _of_saved_sop(task: Task, work: Work) -> Work:
+    sop = task.store.sops.get(task.scope, task.row.requester, work.text)
     if sop is None or not sop.replayable:
         raise SubcommandError(
-            f"There is no procedure {name} with a working script. A script is saved after the "
-            "answer of the task that ran it, so use --task. Once a run only replays the script, "
-            "the user is offered to drop the model."
+            f"There is no procedure {work.text} with a working script. Run a script that does the "
+            "job, and then add --step last, which saves it under that name."
         )
     if sop.on_trial:
         raise SubcommandError(
             f"{sop.name} drew on outside material, so it runs unattended only once it is kept. "
             f"Ask the user to press Keep, or to send /sops keep {sop.name}."
         )
-    today = dates.filled(args, time.time(), "")
-    if (script := sop.procedure.script) and (slip := Usage(script).sure_slip(today)):
-        raise SubcommandError(f"{slip} Usage: --sop {sop.name} {script.usage}")
-    return Work("sop", sop.name, tuple(args), sop.revision)
+    _check_arguments(work, sop.procedure)
+    return replace(work, text=sop.name, revision=sop.revision)
+
+
+def _check_arguments(work: Work, procedure: Procedure) -> None:
+    today = dates.filled(work.args, time.time(), "")
+    if (script := procedure.script) and (slip := Usage(script).sure_slip(today)):
+        raise SubcommandError(f"{slip} Usage: --sop {work.text} {script.usage}")
 
 
 async def _add(runtime: Runtime, task: Task, given: argparse.Namespace, work: Work) -> str:
@@ -179,7 +190,7 @@ async def _add(runtime: Runtime, task: Task, given: argparse.Namespace, work: Wo
         destination = await destinations.choose(runtime, task.store, task.row, work, given.to)
     elif work.kind != "say" or timing.recurs:
         destination = await destinations.default(runtime, task.store, task.row, work)
-    return create(runtime, task, given, work, timing, destination)
+    return await create(runtime, task, given, work, timing, destination)
 
 
 def zone_for(runtime: Runtime, task: Task, given: argparse.Namespace, work: Work) -> str:
@@ -193,7 +204,7 @@ def zone_for(runtime: Runtime, task: Task, given: argparse.Namespace, work: Work
     return zone
 
 
-def create(
+async def create(
     runtime: Runtime,
     task: Task,
     given: argparse.Namespace,
@@ -208,8 +219,17 @@ def create(
     if len(whole) > LONGEST_TEXT or task.mask(whole) != whole:
         raise SubcommandError(f"A job holds at most {LONGEST_TEXT:,} characters, and no secret.")
     reminder = work.kind == "say" and not (timing.recurs or destination)
+    new = None
+    if given.step:
+        new = await new_scripts.draft(task.root, work.text, given.step, for_events=bool(timing.on))
+        _check_arguments(work, new.procedure)
     with store.db.transaction():
         name, work = _name(task, given.name, work), replace(work, dated=True)
+        if new:
+            saved, learned = job_scripts.save(task.root, new)
+            work = replace(work, text=saved.name, revision=saved.revision)
+            for text, buttons in notices.lesson(learned):
+                runtime.outbox.post(task.workspace, address, text, buttons=buttons)
         if given.tz and not store.jobs.zone(person):
             store.jobs.note_person(person, zone)
         state: State = "active" if reminder else "unconfirmed"
@@ -219,10 +239,12 @@ def create(
         runtime.installation.audit(task.workspace.name, person, f"made job {job.id}")
         if not reminder:
             sop = store.sops.get(task.scope, person, work.text) if work.kind == "sop" else None
-            text, buttons = proposal(job, judged=bool(sop and sop.procedure.judge))
+            text, buttons = proposal(job, judged=bool(sop and sop.procedure.judge), new=new)
             runtime.outbox.post(task.workspace, address, text, buttons=buttons)
     runtime.hooks_of(Scheduler).note(task.workspace)
     sentences = [describe(job)]
+    if new:
+        sentences.append(f"The script of step {new.step.number} is saved as {work.text}.")
     if not reminder:
         sentences.append("It waits until the user presses Confirm, which they were sent.")
     if address.platform == TERMINAL:

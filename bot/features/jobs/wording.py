@@ -4,11 +4,14 @@ import shlex
 
 from bot.features.jobs import dates
 from bot.features.jobs.times import local, rhythm
-from bot.layout import count, line
+from bot.layout import count, line, paragraphs
 from bot.messages import Button
-from core.context.clipping import fenced, one_line
+from core.context.clipping import clip, fenced, one_line
+from core.learning.job_scripts import Draft
 from core.money import dollars
 from memory.records.jobs import Job, Trigger
+
+_TRIAL_TOKENS = 200
 
 
 def purpose(job: Job) -> str:
@@ -76,11 +79,30 @@ def _about_destination(job: Job) -> list[str]:
     return parts
 
 
-def proposal(job: Job, *, judged: bool = False) -> tuple[str, list[Button]]:
+def _about_new_script(name: str, new: Draft) -> list[str]:
+    script, output = new.procedure.script, clip(new.step.output, _TRIAL_TOKENS, rest="")
+    assert script
+    parts = [fenced(script.text, script.type)]
+    if helpers := ", ".join(helper.path for helper in script.helpers):
+        parts.append(f"It also runs {line(helpers, 1000)}.")
+    parts.append(f"When I tried it, it printed:\n{fenced(output)}" if output else "")
+    warning = "I wrote it after reading outside material, so check it. " if new.outside else ""
+    parts.append(
+        f"{warning}Confirming also counts as Keep for the SOP `{name}`: it then runs with nobody "
+        "watching, and serves everyone who can see it."
+    )
+    return parts
+
+
+def proposal(
+    job: Job, *, judged: bool = False, new: Draft | None = None
+) -> tuple[str, list[Button]]:
     """All that the job would do, in full, since that is what gets confirmed."""
     work, parts = job.work, [line(describe(job))]
     if work.script:
         parts.append(fenced(work.script, work.type))
+    if new:
+        parts += _about_new_script(work.text, new)
     if (work.args and work.kind == "watch") or len(shlex.join(work.args)) > 100:
         parts.append(f"Arguments:\n{fenced(shlex.join(work.args))}")
     if not job.timing.on and (first := dates.arguments(job, job.due)) != work.args:
@@ -89,8 +111,8 @@ def proposal(job: Job, *, judged: bool = False) -> tuple[str, list[Button]]:
         parts.append(
             f"{'New output starts this task' if work.script else 'In full'}:\n{fenced(work.text)}"
         )
-    if work.secrets:
-        parts.append(f"Each run gets these secrets: {line(', '.join(work.secrets))}.")
+    if secrets := new.procedure.script.secrets if new and new.procedure.script else work.secrets:
+        parts.append(f"Each run gets these secrets: {line(', '.join(secrets))}.")
     if judged or work.kind == "task" or (work.script and work.text):
         parts.append("Each such run uses the model, and counts towards your caps.")
     if trigger := job.timing.on:
@@ -101,4 +123,4 @@ def proposal(job: Job, *, judged: bool = False) -> tuple[str, list[Button]]:
         Button("Confirm", f"/jobs confirm {job.id}"),
         Button("Cancel", f"/jobs delete {job.id}"),
     ]
-    return "\n\n".join([*parts, "Shall I start it?"]), buttons
+    return paragraphs(*parts, "Shall I start it?"), buttons

@@ -32,7 +32,7 @@ async def on(runtime: Runtime, run: ScriptRun, argv: Sequence[str], stdin: Stdin
     else:
         trigger, destination = await _in_chat(runtime, task, given, work)
     timing = Timing(NEVER, zone=subcommands.zone_for(runtime, task, given, work), on=trigger)
-    made = subcommands.create(runtime, task, given, work, timing, destination)
+    made = await subcommands.create(runtime, task, given, work, timing, destination)
     if kind == "webhook":
         made += " Then they alone are sent its address. You never see it."
     return made
@@ -61,7 +61,7 @@ def _check_needs_no_approval(task: Task, work: Work) -> None:
     if work.kind != "say" and task.agent.sandbox_mode == "ask":
         raise SubcommandError("Without the sandbox every run needs approval, so only --say works.")
     sops, person = task.store.sops, task.row.requester
-    sop = sops.get(task.scope, person, work.text) if work.kind == "sop" else None
+    sop = sops.get(task.scope, person, work.text) if work.revision else None
     if sop and sops.needs_approval(task.scope, person, sop):
         raise SubcommandError(
             f"The user must first approve {sop.name} for this chat. Replay it once here, on a "
