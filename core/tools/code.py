@@ -1,7 +1,9 @@
 """`code_run`: a script that the model wrote, or the replay of an SOP's."""
 
+from dataclasses import replace
 from typing import Literal
 
+from core.prompts import note
 from core.sandbox.run import Script
 from core.secrets.masking import has_mask
 from core.tools.approvals import needed_approval
@@ -12,6 +14,8 @@ from memory.records.events import Asked
 
 DEFAULT_TIMEOUT = 120
 LONGEST_TIMEOUT = 3600
+_LONG_SCRIPT = 400
+"""A shorter one costs less to send again than the hint on how to avoid that."""
 
 
 async def code_run(
@@ -23,8 +27,9 @@ async def code_run(
     sop: str = "",
     secrets: tuple[str, ...] = (),
     answer: bool = False,
+    edits: tuple[str, ...] = (),
 ) -> ToolResult | Asked:
-    """`answer` changes nothing here: `next_move` reads it from the call."""
+    """`next_move` reads `answer` from the call, and `written_out` has applied `edits`."""
     if bool(script.strip()) == bool(sop):
         raise ToolError("Give either `script` to run new code, or `sop` to replay a saved script.")
     if timeout is not None and not 0 < timeout <= LONGEST_TIMEOUT:
@@ -39,4 +44,9 @@ async def code_run(
     code = Script(script, type, args)
     if pause := needed_approval(context, code):
         return pause
-    return await run_and_compare(context.task, code, timeout or DEFAULT_TIMEOUT, secrets)
+    result = await run_and_compare(context.task, code, timeout or DEFAULT_TIMEOUT, secrets)
+    if len(script) < _LONG_SCRIPT or (result.ok and not args):
+        return result
+    path = f"memory/history/{context.task.id}/{context.step}"
+    hint = note("run again" if result.ok else "correct by edits", path=path)
+    return replace(result, remarks=(*result.remarks, hint))

@@ -16,7 +16,7 @@ from memory.forgetting.sweeping import catch_up
 from memory.knowledge.facts import Fact
 from memory.knowledge.sops.procedure import Sop
 from memory.recall.history import Hit
-from memory.records.events import Ended, Said
+from memory.records.events import Ended, Event, Said
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ async def read_memory_path(task: Task, parts: Sequence[str], keyword: str) -> Me
         case ["history"]:
             return MemoryPage(_history(task, keyword), searched=True)
         case ["history", number, *step] if len(step) < 2 and all(map(_is_number, [number, *step])):
-            return MemoryPage(_past_task(task, int(number), int(step[0]) if step else None))
+            return MemoryPage(_task_page(task, int(number), int(step[0]) if step else None))
         case ["guide"]:
             names = ", ".join(sorted(task.agent.guides))
             return MemoryPage(f"Read one at memory/guide/NAME: {names}.")
@@ -142,18 +142,22 @@ def _history(task: Task, keyword: str) -> str:
     return "\n".join(map(line, others)) or _nothing("history", keyword)
 
 
-def _past_task(task: Task, number: int, step_number: int | None) -> str:
+def past_task(task: Task, number: int, scopes: Sequence[str]) -> tuple[list[Event], list[Step]]:
+    """The events and steps of a task in these scopes, as far as `task` may recall them."""
     store = task.store
-    row = store.tasks.visible(number, task.scope.readable) if task.may_recall(number) else None
+    row = store.tasks.visible(number, scopes) if task.may_recall(number) else None
     if row:
         catch_up(store, row)
         row = store.tasks.get(number)
-    if row is None or (
-        (row.forgotten or task.agent.policy(row.origin).isolated) and number != task.id
-    ):
+    closed = row and (row.forgotten or task.agent.policy(row.origin).isolated)
+    if row is None or (number != task.id and (closed or task.policy.isolated)):
         raise ToolError(f"There is no task {number} here. Search memory/history with a keyword.")
     events = store.journal.of_task(number)
-    done = [step for step in steps(events) if not store.history.is_hidden(number, step.number)]
+    return events, [s for s in steps(events) if not store.history.is_hidden(number, s.number)]
+
+
+def _task_page(task: Task, number: int, step_number: int | None) -> str:
+    events, done = past_task(task, number, task.scope.readable)
     if step_number is not None:
         for step in done:
             if step.number == step_number:

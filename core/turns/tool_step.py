@@ -13,7 +13,8 @@ from core.sandbox import filesystem
 from core.sandbox.changes import changed_since
 from core.task import Task
 from core.tools import TOOLS, invoke, mended, summarise
-from core.tools.tool import Context, ToolResult
+from core.tools.reruns import written_out
+from core.tools.tool import Context, ToolError, ToolResult
 from core.turns.moves import close_calls, latest_reply, open_calls
 from core.turns.steps import steps
 from memory.codec import storable
@@ -27,14 +28,18 @@ _MASKED_INLINE = 20_000
 
 
 async def run_step(task: Task, call: Call) -> None:
-    call = mended(call)
+    call, refusal = mended(call), None
+    try:
+        call = written_out(task, call)
+    except ToolError as error:
+        refusal = ToolResult(str(error), ok=False)
     # Only finished steps count, so one that waited for an approval keeps its number.
     number = 1 + next((e.step for e in reversed(task.events) if isinstance(e, Finished)), 0)
     task.record(Started(number, call, summarise(call)))
     await task.workspace.sync()
     context = Context(task, number, call, *_room(task, call))
     task.held = HeldCalls()
-    outcome = await invoke(context)
+    outcome = refusal or await invoke(context)
     if isinstance(outcome, Asked):
         task.record(outcome)
         return

@@ -136,8 +136,8 @@ def _begin(task: Task, words: UserInput, said: Said) -> None:
             lines.append(note("injected secrets", places="; ".join(places)))
     if words.setting and (reframed or not shown_in(task)(words.setting)):
         lines.append(task.mask(storable(words.setting)))
-    if hosts := task.agent.egress.policy.only:
-        lines.append(note("only hosts", hosts=one_line(", ".join(hosts), 300)))
+    hosts = one_line(", ".join(task.agent.egress.policy.only or ()), 300)
+    lines.append(note("only hosts", hosts=hosts) if hosts else note("internet"))
     lines += [] if reframed else [index.news(known)]
     standing = {} if reframed else guidance.not_yet_shown(task)
     lines += standing.values()

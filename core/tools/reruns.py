@@ -1,0 +1,57 @@
+"""A `code_run` that names an earlier step's script, and so need not send it again.
+
+The step records the script written out. Approvals, the gate and the digest see only that.
+"""
+
+import re
+from dataclasses import replace
+
+from core.context.clipping import one_line
+from core.task import Task
+from core.tools.memory_paths import past_task
+from core.tools.tool import ToolError
+from core.turns.steps import Step
+from memory.records.events import Call
+
+_STEP_PATH = re.compile(r"\s*memory/history/([0-9]{1,14})/([0-9]{1,14})\s*")
+
+
+def written_out(task: Task, call: Call) -> Call:
+    """The call with the script that it names, edited, and with that step's other arguments."""
+    if call.tool != "code_run":
+        return call
+    given = dict(call.arguments)
+    edits = given.pop("edits", [])
+    if not (path := _STEP_PATH.fullmatch(str(given.get("script")))):
+        if edits:
+            raise ToolError("Nothing ran. With edits, script is memory/history/TASK/STEP.")
+        return call
+    step = _earlier_step(task, int(path[1]), int(path[2]))
+    inherited = {name: value for name, value in step.inputs.items() if name != "answer"}
+    return replace(call, arguments=inherited | given | {"script": _edited(step.script, edits)})
+
+
+def _earlier_step(task: Task, number: int, step_number: int) -> Step:
+    # A private chat reads shared history too, but a script from there must not see its files.
+    _, done = past_task(task, number, [task.scope.name])
+    for step in done:
+        # A call that was refused here is recorded as it came, with a path or with its edits.
+        refused = step.inputs.get("edits") or _STEP_PATH.fullmatch(step.script)
+        if step.number == step_number and step.script and not refused:
+            return step
+    raise ToolError(
+        f"Nothing ran. Step {step_number} has no script. memory/history/{number} lists the steps."
+    )
+
+
+def _edited(script: str, edits: object) -> str:
+    if not isinstance(edits, list) or len(edits) % 2 or not all(isinstance(e, str) for e in edits):
+        raise ToolError("Nothing ran. edits is a list of texts in pairs: [old, new, old, new].")
+    for old, new in zip(edits[::2], edits[1::2], strict=True):
+        if not old or script.count(old) != 1:
+            raise ToolError(
+                f"Nothing ran. {one_line(old, 80)!r} occurs {script.count(old)} times in that "
+                "script, and must occur once."
+            )
+        script = script.replace(old, new)
+    return script

@@ -1,0 +1,95 @@
+"""A script that is named by its step, and not sent again."""
+
+from dataclasses import replace
+
+import pytest
+
+from core.learning.digest import digest
+from core.learning.gate import Trace, judge_script
+from core.sandbox.run import ScriptResult
+from core.tools import TOOLS, definitions
+from core.turns.steps import steps
+from memory.records.events import Asked
+from memory.scope import Scope
+from tests.core.context.harness import LoopHarness
+from tests.emulators.anthropic import call, say
+from tests.rig.world import last_result, text_of
+
+BROKEN = "# Totals the ledger.\n" * 30 + "ehco $1\n"
+MENDED = BROKEN.replace("ehco", "echo")
+FIRST = call("code_run", script=BROKEN, type="bash", args=["may"])
+
+
+def again(step, task=1, **more):
+    return call("code_run", script=f"memory/history/{task}/{step}", **more)
+
+
+@pytest.fixture
+def bot(tmp_path):
+    bot = LoopHarness(tmp_path)
+    bot.ran = []
+
+    async def run(place, script, **_):
+        bot.ran.append((script.text, script.type, script.args))
+        return ScriptResult("not found", 127) if "ehco" in script.text else ScriptResult("42", 0)
+
+    bot.agent.sandbox.run = run
+    yield bot
+    bot.close()
+
+
+async def test_a_script_is_corrected_and_run_again_without_being_sent(bot):
+    mend = again(1, edits=["ehco", "echo"])
+    task = await bot.do("Total it", FIRST, mend, again(2, args=["june"]), say("Done."))
+
+    assert 'script="memory/history/1/1", edits=' in last_result(bot.requests[1])
+    assert 'other args, pass script="memory/history/1/2"' in last_result(bot.requests[2])
+    assert bot.ran[1:] == [(MENDED, "bash", ("may",)), (MENDED, "bash", ("june",))]
+    task = bot.load(task.id)
+    trace = Trace(task.id, "ann", steps(task.events), [], "work/1")
+    saved = judge_script(3, {}, trace)
+    assert saved.inputs == {"script": MENDED, "type": "bash", "args": ["june"]}
+    assert f"## The script of step 3\n{MENDED}" in digest(task)
+
+    await bot.do("And July", again(3, args=["july"]), say("Done."))
+    assert bot.ran[-1] == (MENDED, "bash", ("july",))
+
+
+@pytest.mark.parametrize(
+    ("wrong", "told"),
+    [
+        (again(1, edits=["ledger", "book"]), "'ledger' occurs 30 times"),
+        (again(1, edits=["print", "echo"]), "'print' occurs 0 times"),
+        (again(1, edits=["ehco"]), "in pairs"),
+        (again(2), "Step 2 has no script"),
+        (again(1, task=9), "There is no task 9"),
+        (call("code_run", script="ehco", edits=["ehco", "echo"]), "With edits, script is"),
+    ],
+)
+async def test_a_wrong_reference_runs_nothing_and_is_no_script_itself(bot, wrong, told):
+    await bot.do("Total it", FIRST, wrong, again(2), say("Done."))
+    assert told in last_result(bot.requests[2]) and len(bot.ran) == 1
+    assert "Step 2 has no script" in text_of(bot.requests[3])
+
+
+async def test_an_approval_shows_the_script_that_would_run(bot):
+    await bot.do("Total it", FIRST, say("It failed."))
+    bot.agent = replace(bot.agent, sandbox_mode="ask")
+    asked = await bot.work(await bot.begin("Mend it"), again(1, edits=["ehco", "echo"]))
+    assert isinstance(asked, Asked) and MENDED in asked.text and len(bot.ran) == 1
+
+
+async def test_a_shared_tasks_script_does_not_run_unseen_in_a_private_chat(bot):
+    await bot.do("Total it", FIRST, say("It failed."))
+    bot.session = bot.store.sessions.open("direct", Scope("D1"), "ann")
+    await bot.do("Again", call("file_read", path="memory/history/1/1"), again(1), say("No."))
+    assert "ehco" in last_result(bot.requests[-2])
+    assert "There is no task 1" in last_result(bot.requests[-1]) and len(bot.ran) == 1
+
+
+async def test_the_model_is_told_what_a_script_reaches_and_how_much_of_its_output_is_shown(bot):
+    await bot.do("Hello", say("Hi."))
+    described = definitions()[0]["description"]
+    assert f"{TOOLS['code_run'].limit:,} characters" in described and "internet" not in described
+    assert "limited to localhost" in text_of(bot.requests[0])
+    assert "have internet" not in text_of(bot.requests[0])
