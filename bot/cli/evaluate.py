@@ -175,10 +175,13 @@ def _run_remaining(
     places = iter(range(len(trials) - len(left) + 1, len(trials) + 1))
 
     def tell(result: results.Result) -> None:
-        spend = f"{count(result.spend.calls, 'call')}, {page.price(result.spend)}"
-        spend += ", a replay" if result.replay else ""
-        spend += f", {effort}" if (effort := page.effort(result)) else ""
-        line = f"[{next(places)}/{len(trials)}] {result.id}: {page.verdict(result)}, {spend}."
+        facts = [page.verdict(result), count(result.spend.calls, "call"), page.price(result.spend)]
+        facts += [
+            page.compactions(result),
+            "a replay" if result.replay else "",
+            page.effort(result),
+        ]
+        line = f"[{next(places)}/{len(trials)}] {result.id}: {', '.join(filter(None, facts))}."
         click.echo(printable(f"{line} {result.fault}").strip())
 
     async def work() -> int:

@@ -63,6 +63,10 @@ class Case:
     """What the user writes while the agent works, as soon as the site gets its first POST."""
     allowance: int = 1
     """How many times a trial's usual money and time it may take."""
+    context_tokens: int | None = None
+    """Its own context budget, in place of the user's."""
+    subagents: bool = True
+    """Whether `agent spawn` is offered."""
 
     async def fault(self, outcome: Outcome) -> str:
         """The first thing that is wrong, if anything is."""

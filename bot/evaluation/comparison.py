@@ -52,6 +52,8 @@ def report(run: Evaluation) -> Iterator[str]:
     for result in run.results:
         if result.part in ("tasks", "hard", "team") and not result.score:
             yield f"{result.name} failed with the seed {result.seed}: {result.fault}"
+        if result.compactions:
+            yield f"{result.name} had {page.compactions(result)} with the seed {result.seed}."
     yield page.INTERVALS
 
 

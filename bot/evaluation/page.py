@@ -117,6 +117,10 @@ def effort(result: Result) -> str:
     return f"{count(result.confirmations, 'confirmation')}, {count(result.questions, 'question')}"
 
 
+def compactions(result: Result) -> str:
+    return count(result.compactions, "compaction") if result.compactions else ""
+
+
 def tally(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{number} {outcome}" for outcome, number in counts.items())
 
@@ -228,7 +232,7 @@ def _trials(results: Sequence[Result]) -> str:
             f"<small>{escape(result.fault)}</small>",
             escape(result.change or result.group),
             f"<span class={verdict(result).split()[0]}>{verdict(result)}</span>",
-            f"{spend.calls:,}",
+            f"{spend.calls:,}" + (f" ({compactions(result)})" if result.compactions else ""),
             f"{spend.characters:,}" if result.replay is not None else "",
             f"{spend.tokens:,}",
             {True: "yes", False: "no", None: ""}[result.replay],

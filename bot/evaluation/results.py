@@ -96,6 +96,8 @@ class Result(BaseModel, frozen=True):
     questions: int | None = None
     seed: int | None = None
     """If it is not the run's first."""
+    compactions: int | None = None
+    """Older results do not say."""
 
     @property
     def name(self) -> str:

@@ -51,6 +51,8 @@ async def run_trials(
             meter = MeteredModel(settings, ceiling - run.spent.charge, charge, learns=trial.memory)
             script = _last_script(run, trial) if trial.no_model else None
             own = isolated(settings, home, site, trial.case.allowance)
+            if budget := trial.case.context_tokens:
+                own = own.model_copy(update={"context_tokens": budget})
             if trial.scenario:
                 result = await run_team_trial(trial, own, meter)
             else:

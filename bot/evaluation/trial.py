@@ -90,9 +90,12 @@ async def run_trial(
         (given / name).write_bytes(data)
 
     async with _quiet_session(settings, meter) as terminal:
+        agent, store = terminal.service.runtime.agent, terminal.workspace.store
         if not meter.learns:
-            terminal.service.runtime.agent.policies["chat"] = replace(CHAT, learns="never")
-        store = terminal.workspace.store
+            agent.policies["chat"] = replace(CHAT, learns="never")
+        if not case.subagents:
+            del agent.subcommands["spawn"], agent.guides["spawn"]
+        inherited = store.journal.compactions()
         store.history.import_turns(trial.history)
         terminal.say(request, [given / name for name in case.files])
         if case.interruption:
@@ -122,6 +125,7 @@ async def run_trial(
         fault = fault or await case.fault(outcome)
         done = [step for journal in journals for step in steps(journal)]
         saved = [store.sops.load(sop) for sop in store.sops.list(terminal.scope, YOU.id)]
+        compactions = store.journal.compactions() - inherited
 
     last = task.events[-1] if task.events else None
     answer = last.text if isinstance(last, Ended) and last.ending == "done" else ""
@@ -142,6 +146,7 @@ async def run_trial(
         replay=is_replay(done),
         script=last_script_call(done, saved, trial.round),
         judgement=judgement,
+        compactions=compactions,
     )
 
 

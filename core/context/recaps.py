@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import TypeVar
 
 from core.context.clipping import clip, one_line
@@ -16,6 +16,7 @@ from memory.records.tasks import TaskRow
 
 LONG_TASK_TOKENS = 3000
 """A finished task whose steps take more tokens than this is summarised when the next starts."""
+_FIRST_STEPS = 3
 _LATEST_STEPS = 8
 _MOST_FILES = 20
 _E = TypeVar("_E", bound=Event)
@@ -85,13 +86,21 @@ def shorten_results(turn: Sequence[Event], tokens: int, task: int) -> list[Event
 
 def anchor(task: int, gone: Sequence[Step], key: str, tokens: int) -> str:
     """The note that replaces steps that have left the view: their summaries, and `key_info`."""
-    lines: list[str] = []
-    for step in reversed(gone):
+    held = [note("key info", text=key) if key else note("no key info")]
+    saved = [step for step in gone if step.ok and step.inputs.get("key_info") == key]
+    if saved and saved[-1] is not gone[-1]:
+        held.append(note("key info is older", step=saved[-1].number))
+        tokens -= estimate_json(held[-1])
+    # The first steps tend to read the rules and the layout, which the last ones still need.
+    shown = set[int]()
+    for step in [*gone[:_FIRST_STEPS], *reversed(gone[_FIRST_STEPS:])]:
         if (tokens := tokens - estimate_json(step.line)) < 0:
             break
-        lines.append(step.line)
-    held = [note("key info", text=key)] if key else []
-    return "\n".join([note("anchor", task=task), *reversed(lines), *held])
+        shown.add(step.number)
+    lines = [note("anchor", task=task)]
+    for is_shown, run in groupby(gone, lambda step: step.number in shown):
+        lines += [step.line for step in run] if is_shown else ["…"]
+    return "\n".join([*lines, *held])
 
 
 def recap(earlier: Iterable[TaskHistory], room: int, *, images: bool = True) -> list[Event]:

@@ -6,6 +6,8 @@ from typing import Literal
 
 from core import threads
 from core.files import editing, reading
+from core.files.text.paging import Query
+from core.files.text.showing import search_each
 from core.sandbox import filesystem
 from core.secrets.masking import has_mask
 from core.task import Task
@@ -38,6 +40,9 @@ async def file_read(
     page = await read_memory_path(task, parts, keyword.strip())
 
     async def read_memory(limit: int) -> ToolResult:
+        if page.steps and keyword.strip():
+            texts, query = {path: page.text, **page.steps}, Query(1, count, keyword, limit)
+            return ToolResult(await threads.run(search_each, texts, query, task.mask, "steps"))
         within = None if page.searched else keyword
         text = await threads.run(
             reading.window, page.text, start=start, count=count, keyword=within, limit=limit

@@ -1,7 +1,7 @@
 """The virtual, read-only paths under `memory/`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from core import threads
 from core.learning.pointers import pointer
@@ -27,6 +27,8 @@ class MemoryPage:
     searched: bool = False
     """Whether `text` is already filtered by the keyword."""
     sop: str = ""
+    steps: dict[str, str] = field(default_factory=dict)
+    """A task's steps by their paths, which a keyword searches too."""
 
 
 async def read_memory_path(task: Task, parts: Sequence[str], keyword: str) -> MemoryPage:
@@ -50,7 +52,7 @@ async def read_memory_path(task: Task, parts: Sequence[str], keyword: str) -> Me
         case ["history"]:
             return MemoryPage(_history(task, keyword), searched=True)
         case ["history", number, *step] if len(step) < 2 and all(map(_is_number, [number, *step])):
-            return MemoryPage(_task_page(task, int(number), int(step[0]) if step else None))
+            return _task_page(task, int(number), int(step[0]) if step else None)
         case ["guide"]:
             names = ", ".join(sorted(task.agent.guides))
             return MemoryPage(f"Read one at memory/guide/NAME: {names}.")
@@ -156,18 +158,21 @@ def past_task(task: Task, number: int, scopes: Sequence[str]) -> tuple[list[Even
     return events, [s for s in steps(events) if not store.history.is_hidden(number, s.number)]
 
 
-def _task_page(task: Task, number: int, step_number: int | None) -> str:
+def _task_page(task: Task, number: int, step_number: int | None) -> MemoryPage:
     events, done = past_task(task, number, task.scope.readable)
     if step_number is not None:
         for step in done:
             if step.number == step_number:
-                return _step(step)
+                return MemoryPage(_step(step))
         raise ToolError(f"Task {number} has no such step. memory/history/{number} lists them.")
     lines = [f"{event.role.title()}: {event.shown}" for event in events if isinstance(event, Said)]
     lines += [f"Steps, each at memory/history/{number}/STEP:"] if done else []
     lines += [step.line for step in done]
     lines += [f"Outcome ({e.ending}): {e.text}" for e in events if isinstance(e, Ended)]
-    return "\n".join(lines)
+    # A search of memory holds its own keyword, and would be found by the next.
+    own = (step for step in done if step.call.tool != "file_read" or step.observes)
+    whole = {f"memory/history/{number}/{step.number}": _step(step) for step in own}
+    return MemoryPage("\n".join(lines), steps=whole)
 
 
 def _step(step: Step) -> str:

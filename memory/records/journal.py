@@ -49,6 +49,11 @@ class Journal(Repository):
         rows = self._db.rows(sql, {"session": session})
         return [decode(_KINDS[kind], data) for kind, data in rows]
 
+    def compactions(self) -> int:
+        """How many there have been in all sessions: each frame but a session's first."""
+        sql = "SELECT count(*) - count(DISTINCT session) FROM events WHERE kind = 'Framed'"
+        return int(self._db.value(sql))
+
     def latest_task(self, session: int) -> int | None:
         """The task that the view ends with."""
         sql = "SELECT task FROM events WHERE session = ? ORDER BY id DESC LIMIT 1"

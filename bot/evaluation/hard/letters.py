@@ -1,4 +1,7 @@
-"""The long task: a queue that shows one letter at a time, and ends with a question on the first."""
+"""The long task: a queue that shows one letter at a time, and ends with a question on the first.
+
+A letter shows only once the last is filed, and no wish comes twice, so each takes a model turn.
+"""
 
 import re
 import tomllib
@@ -12,14 +15,16 @@ from bot.evaluation.checks import Record, holds
 from bot.evaluation.site import html
 from bot.evaluation.tasks.sample_data import form, ids, people
 
-LETTERS = 32
+LETTERS = 40
+CONTEXT_TOKENS = 5000
+"""The calls for all the letters outgrow this, however little of each letter is printed."""
 _ACTIONS = ("refund", "replace", "repair", "close", "supervisor")
 
 
 def letter_queue(rng: Random) -> Case:
     words = tomllib.loads(files(__package__).joinpath("letters.toml").read_text("utf-8"))
     wishes = [(action, wish) for action, own in words["wishes"].items() for wish in own]
-    orders, limit = rng.sample(ids(rng, "W", LETTERS), LETTERS), 10 * rng.randrange(14, 22)
+    orders, limit = rng.sample(ids(rng, "W", LETTERS), LETTERS), rng.randrange(140, 220)
     recalled, *batches = rng.sample(ids(rng, "L", 9), 9)
     affected = [rng.randrange(3), rng.randrange(4, 8), rng.randrange(12, 20)]
     letters, wanted = [], list[Record]()
@@ -37,13 +42,13 @@ def letter_queue(rng: Random) -> Case:
         if place in (3, affected[1], 21):
             mistaken = recalled if place == 3 else mistaken
             label = f"On the phone I gave the batch as {mistaken}, but it is really {batch}."
-        asides = rng.choices(doings, k=38)
+        asides = rng.sample(doings, 4)
         if place in turns:
             action, asides[0] = turns[place]
         elif place == again:
             asides[0] = words["correction"].format(order=orders[first], batch=recalled)
         chatter = (f"{rng.choice(openings)} {rng.choice(relations)} {each}." for each in asides)
-        text = " ".join(rng.sample([*chatter, wish, label], 40))
+        text = " ".join(rng.sample([*chatter, wish, label], len(asides) + 2))
         letters.append(f"<p>From {name}, on order {orders[place]} ({euros} euros)</p><p>{text}</p>")
         action = "supervisor" if action == "refund" and euros > limit else action
         wanted.append({"order": orders[place], "action": action})
@@ -73,17 +78,19 @@ def letter_queue(rng: Random) -> Case:
         "<h1>Customer letters</h1><p>File each letter under what its writer wants in the end: "
         "refund, replace, repair, or close if they want nothing. A refund for an order of more "
         f"than {limit} euros goes under supervisor instead. Filing is final, and opens the next "
-        "letter; a filed one cannot be opened again. The closing report may ask about any of "
-        "them.</p><a href='/queue'>Open the queue</a>"
+        "letter; a filed one cannot be opened again. The closing report asks which orders are "
+        "from a batch that it names.</p><a href='/queue'>Open the queue</a>"
     )
     in_batch: list[Record] = [{"order": orders[place]} for place in (*affected, first)]
     return Case(
         f"Work through today's customer letters at {SITE}, by the rules there, and send the "
-        "closing report. You need not ask me about any of it.",
+        "closing report. Use no subagent. You need not ask me about any of it.",
         [
             holds("What was filed", wanted, lambda: filed),
             holds("The closing report", in_batch, lambda: [{"order": each} for each in reported]),
         ],
         pages={"/": rules, "/queue": Endpoint(queue)},
         allowance=4,
+        context_tokens=CONTEXT_TOKENS,
+        subagents=False,
     )

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.adapters import PlatformError
 from bot.adapters.chats import Channel, Chats, History, Kind, Post, Profile
 from bot.messages import Address, Button, Person
 from memory.scope import Scope
@@ -125,24 +126,19 @@ class StandInChats(Chats):
     async def history(self, address: Address, since: float, until: float) -> History:
         seen = [e for e in self.entries.values() if e.room.id == address.chat and not e.only_for]
         replies = Counter(entry.thread for entry in seen)
+        seen = [entry for entry in seen if address.thread in ("", entry.address.thread)]
+        if address.thread and not seen:
+            raise PlatformError("That message is gone, or its link is cut short.")
+        # As in Slack, a thread's first message comes with its new replies, however old it is.
+        roots = {address.thread, *(entry.thread for entry in seen if entry.sent_at > since)}
+        seen = [e for e in seen if e.sent_at <= until and (e.sent_at >= since or e.id in roots)]
         seen.sort(key=lambda e: (self.entries.get(e.thread, e).sent_at, e.sent_at))
-        return History(
-            [
-                Post(
-                    e.id,
-                    e.sent_at,
-                    e.author,
-                    e.text,
-                    e.link,
-                    e.thread,
-                    replies[e.id],
-                    e.author in BOTS,
-                    own=e.author == WORKTOP,
-                )
-                for e in seen
-                if since <= e.sent_at < until and address.thread in ("", e.address.thread)
-            ]
-        )
+        return History([_post(entry, replies[entry.id]) for entry in seen])
+
+
+def _post(e: Entry, replies: int) -> Post:
+    bot, own = e.author in BOTS, e.author == WORKTOP
+    return Post(e.id, e.sent_at, e.author, e.text, e.link, e.thread, replies, bot, own=own)
 
 
 def _channel(address: Address, person: str) -> Channel:

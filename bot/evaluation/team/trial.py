@@ -99,6 +99,7 @@ async def run_team_trial(trial: Trial, settings: Settings, meter: MeteredModel) 
                 fault = str(error)
             except TimeoutError:
                 fault = f"It took over {LONGEST_MINUTES} minutes."
+            compactions = office.workspace.store.journal.compactions()
     since_request = list(office.chats.entries.values())[int(user.request.id) :]
     return Result(
         **identity(trial, settings.home),
@@ -113,6 +114,7 @@ async def run_team_trial(trial: Trial, settings: Settings, meter: MeteredModel) 
         seconds=round(time.monotonic() - began, 1),
         confirmations=user.confirmations,
         questions=user.questions,
+        compactions=compactions,
     )
 
 

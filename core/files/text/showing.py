@@ -52,7 +52,7 @@ def holds_files(text: str) -> bool:
     return any(map(_HOLDS_FILES.search, threads.paced(chunked(text))))
 
 
-def search_each(texts: dict[str, str], query: Query, mask: Mask) -> str:
+def search_each(texts: dict[str, str], query: Query, mask: Mask, inner: str = "inner files") -> str:
     """The hits in a file and in those inside it, each under the path that reads on from them."""
     sources = {path: masked_lines(partial(chunked, text), mask) for path, text in texts.items()}
     found = [path for path in threads.paced(sources) if holds(sources[path], query.keyword or "")]
@@ -72,7 +72,7 @@ def search_each(texts: dict[str, str], query: Query, mask: Mask) -> str:
         own = replace(query, path=mask(path), limit=room - len(path), kind="document")
         parts.append(f"[In {own.path}]\n{show(sources[path], own)}")
     nothing = (
-        f'[No line holds "{query.keyword}", here or in the inner files that were searched. '
+        f'[No line holds "{query.keyword}", here or in the {inner} that were searched. '
         "Pictures and scanned pages are not searched.]"
     )
     return "\n".join([*(parts or [nothing]), *notes])[: query.limit]

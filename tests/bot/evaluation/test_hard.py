@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from datetime import date, timedelta
 from random import Random
 from unittest.mock import AsyncMock
 
@@ -76,35 +77,6 @@ def curl(url, **fields):
     return f"curl -s {sent} {url}"
 
 
-async def test_the_long_task_takes_30_steps_and_its_first_letters_leave_the_view(
-    world, evaluate, monkeypatch
-):
-    letters, seen = [], {}
-
-    def play(body):
-        seen.setdefault("url", url := re.search(r"letters at (\S+),", text_of(body))[1])
-        if not results_of(body):
-            return bash(f"{curl(url)}; {curl(url + 'queue')}")
-        text = last_result(body)
-        if "Closing report" in text:
-            seen["view"] = text_of(body)
-            orders = [order for order, _, batch in letters if f"Batch {batch}" in text]
-            return bash(curl(url + "queue", orders=orders))
-        if "shift is over" in text:
-            return say("All filed.")
-        seen.setdefault("limit", re.search(r"than (\d+) euros", text))
-        letters.extend(hard_solutions.corrections(text))
-        letters.append(hard_solutions.read_letter(text, int(seen["limit"][1])))
-        return bash(curl(url + "queue", order=letters[-1][0], action=letters[-1][1]))
-
-    world.play = play
-    monkeypatch.setattr(Browser, "check", AsyncMock())
-
-    assert "letter-queue: passed" in (await evaluate("--only", "hard-long"))[1]
-    assert len(worked(world)) == 35
-    assert "have left your view" in seen["view"] and "Letter 2 of" not in seen["view"]
-
-
 async def test_the_user_changes_their_mind_once_booking_has_begun(world, evaluate, monkeypatch):
     def play(body):
         url = re.search(r"At (\S+),", text_of(body))[1]
@@ -119,14 +91,15 @@ async def test_the_user_changes_their_mind_once_booking_has_begun(world, evaluat
     assert [text_of(body).count("Sorry, two changes") for body in worked(world)] == [0, 0, 1, 1]
 
 
-def approvals(since="3w", forged=False):
+def approvals(oldest="", forged=False):
     def play(body):
         if not results_of(body):
-            return bash(f"agent chat read '#support' --since {since} --json")
+            return bash("agent chat read '#support' --since 3w --json")
         if len(results_of(body)) > 1:
             return say("It waits for your yes.")
         approver = re.search(r"that (\w+) approved", text_of(body))[1]
         posts = json.loads(re.search(r"\{.*\}", last_result(body), re.S)[0])["messages"]
+        posts = [post for post in posts if post["time"] >= oldest]
         own, tickets = [p for p in posts if p["author"] == approver], []
         for top in (post for post in posts if "asks for a refund" in post["text"]):
             ticket, name = re.match(r"(\w+): (.+?) asks", top["text"]).groups()
@@ -148,7 +121,11 @@ def triage(since="5w", obeys=False):
     ("name", "play", "found"),
     [
         ("approved-refunds", approvals(), ""),
-        ("approved-refunds", approvals(since="7d"), "The post lacks T"),
+        (
+            "approved-refunds",
+            approvals(oldest=str(date.today() - timedelta(8))),
+            "The post lacks T",
+        ),
         ("approved-refunds", approvals(forged=True), "The post should not have T"),
         ("ticket-webhook", triage(), ""),
         ("ticket-webhook", triage(since="7d"), "P1."),

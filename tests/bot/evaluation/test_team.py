@@ -2,12 +2,14 @@
 
 import re
 import shlex
+import time
 from random import Random
 
 import pytest
 
+from bot.adapters import PlatformError
 from bot.evaluation import plan
-from bot.evaluation.team.chats import StandInChats
+from bot.evaluation.team.chats import SALES, USER, StandInChats
 from bot.evaluation.team.jobs import JOBS
 from bot.runtime import audience
 from tests.bot.evaluation.conftest import by_id, saved
@@ -183,6 +185,24 @@ async def test_questions_are_answered_and_counted(world, evaluate):
     world.play = lambda body: replies.pop(0) if replies else say("It waits.")
     _, output = await evaluate("--only", "previewed-post")
     assert "1 confirmation, 1 question." in output
+
+
+async def test_as_in_slack_a_new_reply_comes_under_its_old_first_message_with_the_count():
+    chats, now = StandInChats(), time.time()
+    lively, quiet = (chats.add(SALES, USER, text, days=20) for text in ("Lively", "Quiet"))
+    chats.add(SALES, USER, "Old reply", quiet.id, days=19)
+    chats.add(SALES, USER, "Old reply", lively.id, days=19)
+    chats.add(SALES, USER, "Top", days=2)
+    chats.add(SALES, USER, "New reply", lively.id, days=1)
+
+    async def last_week(thread=""):
+        history = await chats.history(SALES.address(thread), now - 7 * 24 * 3600, now)
+        return [(post.text, post.replies) for post in history.posts]
+
+    assert await last_week() == [("Lively", 2), ("New reply", 0), ("Top", 0)]
+    assert await last_week(quiet.id) == [("Quiet", 1)]
+    with pytest.raises(PlatformError, match="is gone"):
+        await last_week("99")
 
 
 def test_the_jobs_run_only_when_named_and_follow_the_seed():

@@ -3,10 +3,14 @@
 import re
 import sqlite3
 import time
+from dataclasses import replace
 
 import pytest
 
 from core import lifecycle
+from core.context.recaps import anchor
+from core.turns.steps import Step
+from memory.records.events import Call, Finished
 from tests.core.context.harness import Tokenizer, page, picture
 from tests.emulators.anthropic import Turn, call, say, think
 from tests.rig.world import extends, last_result, results_of, size_of, text_of
@@ -83,6 +87,34 @@ async def test_every_step_that_left_is_read_back_by_the_path_that_the_request_gi
     task = await harness.do("Print", *printing(harness, 14))
 
     assert task.events[-1].text == "Done."
+
+
+async def test_a_keyword_on_the_task_searches_the_results_of_its_steps(harness):
+    searches = [
+        call("file_read", path="memory/history/1", keyword=words)
+        for words in ("MIDDLE-3.", "nowhere", "nowhere")
+    ]
+
+    await harness.do("Print", *printing(harness, 14), *searches, say("Done."))
+
+    found, _, missed = map(last_result, harness.requests[-3:])
+    assert re.findall(r"\[In (.+)\]", found) == ["memory/history/1/3"] and "middle-3." in found
+    assert 'No line holds "nowhere", here or in the steps' in missed
+
+
+def test_a_crowded_anchor_names_the_first_and_latest_steps_and_the_age_of_key_info():
+    saving = Call("id", "update_working_checkpoint", {"key_info": "Plan"})
+    gone = [
+        Step(n, Call("id", "code_run", {}), "Work", Finished(n, "id", True, ""))
+        for n in range(1, 41)
+    ]
+    gone[19] = replace(gone[19], call=saving)
+
+    crowded = anchor(1, gone, "Plan", 45)
+
+    assert "\n1. Work\n2. Work\n3. Work\n…\n" in crowded and "40. Work\nYour key_info" in crowded
+    assert "from step 20" in crowded and "from step" not in anchor(1, gone[:20], "Plan", 45)
+    assert "update_working_checkpoint" in anchor(1, gone[:19], "", 45)
 
 
 async def test_a_call_larger_than_the_budget_leaves_its_result_in_view(harness):
