@@ -3,7 +3,7 @@
 import asyncio
 import sys
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
@@ -16,6 +16,8 @@ from core.files.errors import FileError
 
 Job = Literal["document", "member", "outline", "picture", "speech"]
 
+PARSERS, ROOT = (sys.executable, "-m", "core.files.parsers"), Path(__file__).parents[2]
+"""The child's command, and the folder in which it finds this package."""
 SECONDS: dict[Job, float] = {
     "document": 60,
     "member": 30,
@@ -51,34 +53,22 @@ async def run(job: Job, data: bytes | IO[bytes], *args: str) -> bytes:
     return output
 
 
-async def lines_of(job: Job, data: bytes, files: Sequence[IO[bytes]]) -> list[bytes]:
-    """The lines that the parser finishes in time. It inherits the files, which are not copied."""
-    output = bytearray()
-    async with _started(job, (), files) as child:
-        assert child.stdout is not None
-        with suppress(TimeoutError):
-            async with asyncio.timeout(SECONDS[job]):
-                await _feed(child, data)
-                while piece := await child.stdout.read(_PIECE):
-                    output += piece
-                await child.wait()
-    return bytes(output).split(b"\n")[:-1]
+def turn(job: Job) -> AbstractAsyncContextManager[None]:
+    """One of the few places for children with this job, which people get in turn."""
+    pools = _pools.setdefault(asyncio.get_running_loop(), {})
+    return pools.setdefault(job, FairPool(_AT_ONCE[job])).place(threads.asker.get())
 
 
 @asynccontextmanager
-async def _started(
-    job: Job, args: Sequence[str], files: Sequence[IO[bytes]] = ()
-) -> AsyncIterator[asyncio.subprocess.Process]:
+async def _started(job: Job, args: Sequence[str]) -> AsyncIterator[asyncio.subprocess.Process]:
     """Only speech inherits the environment, which the model hub needs."""
-    pools = _pools.setdefault(asyncio.get_running_loop(), {})
-    async with pools.setdefault(job, FairPool(_AT_ONCE[job])).place(threads.asker.get()):
+    async with turn(job):
         child = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "core.files.parsers", job, *args),
+            *(*PARSERS, job, *args),
             stdin=PIPE,
             stdout=PIPE,
             stderr=DEVNULL,
-            pass_fds=[file.fileno() for file in files],
-            cwd=Path(__file__).parents[2],
+            cwd=ROOT,
             env=None if job == "speech" else {},
         )
         try:

@@ -8,6 +8,8 @@ SCAN = "/scan"
 """In place of a file's name: its text is a page as the browser lays it out."""
 REPLIES = "/replies"
 """In place of a file's name: it holds the replies that a run got from one address."""
+MOST_FILES = 253
+"""As many open files as Linux passes to the reader at once."""
 UNREADABLE = "an unreadable file"
 ERROR_REPLY, UNREAD = "an error reply", "unread"
 """The kinds of replies that had an error's status, and of those that were not read to the end."""

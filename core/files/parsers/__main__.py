@@ -16,7 +16,7 @@ _MOST_CHARACTERS = 20_000_000
 
 def main(job: str, *args: str) -> str | bytes:
     _limit(resource.RLIMIT_CORE, 0)
-    data = sys.stdin.buffer.read()
+    data = b"" if job == "outline" else sys.stdin.buffer.read()
     if job == "speech":
         from core.files.parsers import speech
 
@@ -31,7 +31,7 @@ def main(job: str, *args: str) -> str | bytes:
     if job == "outline":
         from core.files.parsers.outline import batch
 
-        batch.write_outlines(data)
+        batch.serve()
         return ""
     from core.files.parsers import members, readers
 

@@ -14,7 +14,7 @@ import docx
 import pytest
 
 from core.context.tokens import estimate_json
-from core.files import child
+from core.files import child, outlining
 from core.files.parsers.outline import tables
 from core.files.parsers.outline.notes import describe
 from core.files.parsers.outline.source import Source
@@ -226,3 +226,23 @@ def test_a_value_that_stands_often_among_unique_ones_is_named():
     phones = Counter(f"030 55{n:04}" for n in range(100))
     assert "stands" not in describe(phones)
     assert "'030 0000000' stands 6 times" in describe(phones + Counter({"030 0000000": 6}))
+
+
+async def test_a_new_reader_takes_the_next_files_too_and_then_ends(monkeypatch):
+    monkeypatch.setattr(outlining, "_idle", idle := [])
+    await view({"a.txt": "Apples.", "b.txt": "Beans."})
+    (reader,) = idle
+    assert (await view({"c.txt": "Corn."})).endswith("> Corn.") and idle == [reader]
+
+    monkeypatch.setattr(outlining, "_REUSED_FOR", 0)
+    reader._process.kill()
+    reader._process.wait()
+    assert (await view({"d.txt": "Dates."})).endswith("> Dates.") and idle == []
+
+
+async def test_what_a_reader_was_cut_off_from_saying_never_reaches_the_next_person(monkeypatch):
+    await view({"a.txt": "Apples."})
+    with monkeypatch.context() as impatient:
+        impatient.setitem(child.SECONDS, "outline", 0)
+        await view({"private.csv": SALES * 50})
+    assert (await view({"c.txt": "Corn."})).endswith("> Corn.")

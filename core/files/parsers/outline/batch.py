@@ -2,12 +2,14 @@
 
 import json
 import signal
+import socket
 import time
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 
 from core.files.child import SECONDS
 from core.files.errors import FileError
-from core.files.outline import UNREADABLE, Outline
+from core.files.outline import MOST_FILES, UNREADABLE, Outline
 from core.files.parsers import members
 from core.files.parsers.outline.formats import outline
 from core.files.parsers.outline.source import LONGEST_LINE, Source
@@ -20,20 +22,30 @@ class _Late(BaseException):
     """Not an `Exception`, which a parser might catch."""
 
 
-def write_outlines(order: bytes) -> None:
-    """Print a line of JSON for each file, as soon as it is done."""
-    given, end = json.loads(order), time.monotonic() + SECONDS["outline"] * 0.8
+def serve() -> None:
+    """Take orders until the bot hangs up. Each is a byte with open files, then a line of JSON."""
     signal.signal(signal.SIGALRM, _interrupt)
-    for done, (name, descriptor) in enumerate(given["files"]):
+    with socket.socket(fileno=0) as bot, bot.makefile("rb") as orders:
+        while descriptors := socket.recv_fds(bot, 1, MOST_FILES)[1]:
+            order = json.loads(orders.readline())
+            files = list(zip(order["names"], descriptors, strict=True))
+            for line in _outlines(files, order["script"]):
+                bot.sendall(f"{line}\n".encode())
+
+
+def _outlines(files: list[tuple[str, int]], script: str | None) -> Iterator[str]:
+    """A line of JSON for each file, as soon as it is done."""
+    end = time.monotonic() + SECONDS["outline"] * 0.8
+    for done, (name, descriptor) in enumerate(files):
         left = max(end - time.monotonic(), 0.1)
         # A file stops early with what it has. One that cannot is interrupted.
-        deadline = time.monotonic() + left / (len(given["files"]) - done + 2)
+        deadline = time.monotonic() + left / (len(files) - done + 2)
         with open(descriptor, "rb") as file, members.reading(name):
-            source = Source(name, file, deadline, given["script"])
-            found = _within(left if done + 1 == len(given["files"]) else left / 2, source)
+            source = Source(name, file, deadline, script)
+            found = _within(left if done + 1 == len(files) else left / 2, source)
         parts = tuple(tuple(line[:LONGEST_LINE] for line in part) for part in found.parts)
         found = replace(found, parts=parts) if source.script is None else Outline(found.shape)
-        print(_line(found), flush=True)
+        yield _line(found)
 
 
 def _within(seconds: float, source: Source) -> Outline:
