@@ -138,7 +138,7 @@ def _answer(question: Question, text: str, situation: Situation) -> Answer | Tel
 def _answered(message: Message, situation: Situation) -> Question | None:
     address, sender = message.address, message.sender.id
     # Only a yes or a no settles an old request. Other words are a request of their own.
-    decides = consents(message.text) or declines(message.text)
+    decides = bool(situation.questions) and (consents(message.text) or declines(message.text))
     questions = [
         q
         for q in situation.questions

@@ -19,7 +19,7 @@ from pathlib import PurePosixPath
 from typing import IO, BinaryIO
 
 from core.sandbox.folders import repair
-from core.sandbox.place import Mount, Place, system_hidden, system_links
+from core.sandbox.place import Mount, Place, system_links
 
 _MOST_LINKS = 40
 _LONGEST_PATH = 4096
@@ -179,15 +179,8 @@ def _draft(place: Place, folder: int, data: bytes | IO[bytes]) -> Iterator[tuple
             os.unlink(name, dir_fd=folder)
 
 
-def _mount_of(place: Place, path: PurePosixPath) -> Mount | None:
-    """The innermost mount that holds `path`, unless something hidden lies nearer."""
-    mounts = {mount.inside: mount for mount in place.mounts}
-    nearest = (p for p in (path, *path.parents) if p in mounts or p in system_hidden())
-    return mounts.get(next(nearest, path))
-
-
 def _link_target(place: Place, path: PurePosixPath) -> str | None:
-    mount = _mount_of(place, path)
+    mount = place.mount_of(path)
     if mount is None or path == mount.inside:
         return system_links().get(path)
     try:
@@ -200,7 +193,7 @@ def _link_target(place: Place, path: PurePosixPath) -> str | None:
 @contextmanager
 def _opened(place: Place, path: PurePosixPath, *, create: bool = False) -> Iterator[int]:
     """Open a resolved path. With `create`, it is a folder to write in, made if need be."""
-    mount = _mount_of(place, path)
+    mount = place.mount_of(path)
     if mount is None:
         raise OSError(errno.EACCES, f"Outside the sandbox, whose own folder is {place.home}")
     if create and not mount.writable:

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
 from core.sandbox.interpreter import Interpreter, in_sandbox, on_host
@@ -42,20 +42,20 @@ class Place:
     folder: str = ""
     """The name of the working folder, where that is another session's."""
 
-    @property
+    @cached_property
     def home(self) -> PurePosixPath:
         return HOME if self.confined else PurePosixPath(self.root.absolute() / "home")
 
-    @property
+    @cached_property
     def tmp(self) -> PurePosixPath:
         return PurePosixPath("/tmp" if self.confined else self.root.absolute() / "tmp")
 
-    @property
+    @cached_property
     def settings(self) -> PurePosixPath:
         """Where programs keep their settings, apart from the files that arrive."""
         return PurePosixPath("/settings" if self.confined else self.root.absolute() / "settings")
 
-    @property
+    @cached_property
     def work(self) -> PurePosixPath:
         """The session's working folder, as the agent names it."""
         return self.home / "work" / (self.folder or self.session)
@@ -65,7 +65,7 @@ class Place:
         """The user and group that own this place's files, where that is not the bot's own."""
         return foreign_owner() if self.confined else None
 
-    @property
+    @cached_property
     def mounts(self) -> tuple[Mount, ...]:
         return (
             Mount(self.home, self.root / "home", writable=True),
@@ -73,6 +73,16 @@ class Place:
             Mount(self.settings, self.root / "settings", writable=True),
             *system_mounts(),
         )
+
+    def mount_of(self, path: PurePosixPath) -> Mount | None:
+        """The innermost mount that holds `path`, unless something hidden lies nearer."""
+        outwards = (path.parts[:length] for length in range(len(path.parts), 0, -1))
+        return next((self._tree[parts] for parts in outwards if parts in self._tree), None)
+
+    @cached_property
+    def _tree(self) -> dict[tuple[str, ...], Mount | None]:
+        hidden = dict.fromkeys(path.parts for path in system_hidden())
+        return {**hidden, **{mount.inside.parts: mount for mount in self.mounts}}
 
 
 def hide(*paths: Path) -> None:

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
@@ -111,6 +111,7 @@ def describe_errors(error: ValidationError) -> str:
     return " ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}." for e in error.errors()[:5])
 
 
+@cache
 def lean_schema(model: type[BaseModel]) -> Block:
     """A pydantic model's JSON Schema, without the titles and defaults that only cost tokens."""
     whole = model.model_json_schema()
