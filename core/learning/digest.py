@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from itertools import accumulate
 
 from core.context.clipping import clip, one_line
 from core.context.tokens import estimate_json
@@ -9,8 +10,9 @@ from core.file_origins import origins_in
 from core.learning.corrections import corrected_task
 from core.learning.precedents import second_time
 from core.learning.related import hints, is_anothers, related_sops
+from core.learning.repeats import grouped
 from core.task import Task
-from core.turns.steps import Step, key_info, steps
+from core.turns.steps import Step, key_info, steps, working_script
 from memory.codec import encode
 from memory.knowledge.facts import Fact
 from memory.knowledge.sops.procedure import Sop
@@ -49,7 +51,7 @@ def digest(task: Task, foreign: Collection[str] = ()) -> str:
     }
     tail = [f"## {title}\n{text}" for title, text in after.items() if text]
     left = max(most - estimate_json([parts, tail]), most // 3) - _LEAST_FOR_STEPS
-    final, answer, whole = _final_script(done), _answer(task.events), list[str]()
+    final, answer, whole = working_script(done), _answer(task.events), list[str]()
     if final:
         share = left - min(estimate_json(answer), left // 3)
         script = _cut(final.script, share, WHOLE_SCRIPT)
@@ -81,13 +83,6 @@ def _files(task: Task, foreign: Collection[str]) -> str:
     )
 
 
-def _final_script(done: Sequence[Step]) -> Step | None:
-    """The last script that worked, leaving aside much shorter ones, which mostly check a result."""
-    worked = [step for step in reversed(done) if step.ok and step.script]
-    longest = max((len(step.script) for step in worked), default=0)
-    return next((step for step in worked if 3 * len(step.script) >= longest), None)
-
-
 def _related_facts(task: Task) -> Sequence[Fact]:
     """The facts that match the task's words, then the latest: a correction may share none."""
     words = " ".join(event.typed[:1000] for event in task.events if isinstance(event, Said))
@@ -97,20 +92,35 @@ def _related_facts(task: Task) -> Sequence[Fact]:
 
 
 def _steps(done: Sequence[Step], final: Step | None, room: int) -> str:
-    """Every step's line if they fit, and then as much of each one's input and result as does."""
-    shown, left = list(done), room - estimate_json([_heading(step) for step in done])
-    while left < room // 4 and len(shown) > 2:
-        place = len(shown) // 5
-        left += estimate_json(_heading(shown.pop(place + (shown[place] is final))))
-    details = {}
+    """The steps' lines, and as much of each one's input and result as fits.
+
+    Where not all fits, repeats are only named, and the distinct steps share the room.
+    """
+    needs = accumulate(estimate_json(_heading(s) + _details(s, room, s is final)) for s in done)
+    crowded = any(need > room for need in needs)
+    groups = grouped(done, apart=final) if crowded else [[step] for step in done]
+    repeats = {first.number: _repeats(others) for first, *others in groups}
+    kept = list(groups)
+    left = room - sum(estimate_json(_heading(g[0]) + repeats[g[0].number]) for g in groups)
+    while left < room // 4 and len(kept) > 2:
+        place = len(kept) // 5
+        dropped, *_ = kept.pop(place + (kept[place][0] is final))
+        left += estimate_json(_heading(dropped) + repeats[dropped.number])
+    shown, details = [group[0] for group in kept], {}
+    # The short ones are served first, so that what they do not need goes to the long ones.
     for count, step in enumerate(sorted(shown, key=lambda s: (s is not final, len(s.output)))):
         share = left // min(3, len(shown)) if step is final else left // (len(shown) - count)
         details[step.number] = _details(step, share, step is final) if share >= 40 else ""
         left -= estimate_json(details[step.number])
-    lines = [_heading(step) + details[step.number] for step in shown]
-    if len(shown) < len(done):
-        lines.append(f"({len(done) - len(shown)} more steps are left out.)")
+    lines = [_heading(step) + details[step.number] + repeats[step.number] for step in shown]
+    if missing := len(done) - sum(map(len, kept)):
+        lines.append(f"({missing} more steps are left out.)")
     return "\n".join(lines)
+
+
+def _repeats(others: Sequence[Step]) -> str:
+    numbers = one_line(", ".join(str(step.number) for step in others), 200)
+    return f"\nMuch the same: step{'s' if len(others) > 1 else ''} {numbers}" if others else ""
 
 
 def _heading(step: Step) -> str:
@@ -126,7 +136,9 @@ def _details(step: Step, tokens: int, final: bool) -> str:
     script = "(its script is below)" if final else str(step.inputs.get("script", ""))
     given = "\n".join(filter(None, [encode(others) if others else "", script]))
     given = _cut(given, max(tokens * 3 // 4, tokens - estimate_json(step.output)) - 8)
-    room = min(tokens - estimate_json(given) - 8, _RESULT_TOKENS)
+    room = tokens - estimate_json(given) - 8
+    if step.call.tool != "web_scan":  # A page may state its rules anywhere.
+        room = min(room, _RESULT_TOKENS)
     result = _cut(step.output, room) if step.observes else ""
     return f"\nInput: {given}\nResult: {result}" if result else f"\nInput: {given}"
 

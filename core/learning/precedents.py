@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from core.context.clipping import clip, fenced, one_line
 from core.context.tokens import estimate_events, estimate_json
 from core.learning.pointers import is_short_text, whole
+from core.learning.repeats import grouped
 from core.prompts import note
 from core.task import Task
-from core.turns.steps import Step, steps
+from core.turns.steps import Step, steps, working_script
 from memory.codec import encode
 from memory.forgetting.sweeping import catch_up
 from memory.knowledge.sops.procedure import Sop
@@ -19,7 +20,7 @@ LONGEST_SCRIPT = 6000
 _FITS = 0.6
 """An SOP that is so like the request fits it, however like it a precedent is."""
 _BRIEF_TOKENS = 170
-_LATEST_STEPS = 8
+_FIRST_STEPS, _LATEST_STEPS = 3, 5
 
 
 def precedent_of(task: Task) -> int:
@@ -105,10 +106,10 @@ def _shown(
 ) -> str:
     """The note, or nothing if it cannot fit. The script gets the room that the rest leaves."""
     acting = [step for step in steps(events) if step.ok and step.observes]
-    script = _working_script(acting)
+    script = working_script(acting)
     head = [note("precedent", task=number), "Request:", _request(task, events)]
     if acting != [script]:
-        head += ["Steps:", _brief(task, "\n".join(s.line for s in acting[-_LATEST_STEPS:]), 400)]
+        head += ["Steps:", _brief(task, _step_lines(acting), 400)]
     answer = next(event.text for event in events if isinstance(event, Ended))
     tail = ["Answer:", _brief(task, answer), note("same job")]
     if script:
@@ -127,10 +128,15 @@ def _shown(
     return text if estimate_json(text) <= room else ""
 
 
-def _working_script(acting: Sequence[Step]) -> Step | None:
-    """The last script, leaving aside much shorter ones, which mostly check a result."""
-    longest = max(len(step.script) for step in acting)
-    return next((s for s in reversed(acting) if s.script and 2 * len(s.script) >= longest), None)
+def _step_lines(acting: Sequence[Step]) -> str:
+    """A line for each distinct step. Of many, the first stay too, since they find out the rules."""
+    lines = [
+        f"{first.line} (and {len(others)} more like it)" if others else first.line
+        for first, *others in grouped(acting)
+    ]
+    if len(lines) > _FIRST_STEPS + _LATEST_STEPS:
+        lines[_FIRST_STEPS:-_LATEST_STEPS] = ["…"]
+    return "\n".join(lines)
 
 
 def _request(task: Task, events: Sequence[Event]) -> str:

@@ -66,6 +66,13 @@ def steps(events: Iterable[Event]) -> list[Step]:
     return [Step(n, start.call, start.summary, results.get(n)) for n, start in starts.items()]
 
 
+def working_script(done: Sequence[Step]) -> Step | None:
+    """The last script that worked, leaving aside much shorter ones, which mostly check a result."""
+    worked = [step for step in reversed(done) if step.ok and step.script]
+    longest = max((len(step.script) for step in worked), default=0)
+    return next((step for step in worked if 3 * len(step.script) >= longest), None)
+
+
 def key_info(events: Sequence[Event]) -> str:
     """The latest working checkpoint."""
     saved = (s for s in reversed(steps(events)) if s.call.tool == "update_working_checkpoint")

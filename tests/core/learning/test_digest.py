@@ -1,0 +1,58 @@
+"""What is kept of a long task whose steps repeat."""
+
+import pytest
+
+from core.learning.digest import digest
+from memory.precedents.recording import record
+from tests.core.context.harness import LoopHarness
+from tests.emulators.anthropic import say
+from tests.rig.world import text_of
+
+REQUEST = "Approve the open supplier invoices on the purchasing portal"
+RULES = [
+    f"Rule {n}: an invoice of class {n} needs a second signature from audit." for n in range(40)
+]
+SUPPLIERS = ("Borg", "Lindqvist", "Okafor", "Tanaka", "Moreau")
+
+
+def invoice(number, remark=""):
+    head = f"Invoice {number} from {SUPPLIERS[number % 5]} is approved. {remark}"
+    return f"{head}\n" + "Home | Orders | Suppliers | Reports | Help | Sign out\n" * 4
+
+
+@pytest.fixture
+def bot(tmp_path):
+    bot = LoopHarness(tmp_path)
+    yield bot
+    bot.close()
+
+
+async def approve(bot, count):
+    remarks = {count - 2: "Warning: paying twice within one week locks this account."}
+    rules = bot.prints("\n".join(RULES), note="Read the rules")
+    each = [
+        bot.prints(invoice(n, remarks.get(n, "")), note=f"Approve invoice {n}", args=[str(n)])
+        for n in range(count)
+    ]
+    return await bot.do(REQUEST, rules, *each, say("All are approved."))
+
+
+async def test_repeats_are_folded_so_that_what_an_early_step_read_stays_whole(bot):
+    shown = digest(await approve(bot, 45))
+    assert all(rule in shown for rule in RULES)
+    assert "Much the same: steps 3, 4, 5, " in shown and shown.count("is approved") <= 4
+    assert "locks this account" in shown and "(its script is below)" in shown
+
+
+async def test_nothing_is_folded_where_all_fits(bot):
+    shown = digest(await approve(bot, 4))
+    assert shown.count("is approved") == 4 and "Much the same" not in shown
+
+
+async def test_a_precedent_lists_its_distinct_steps(bot):
+    done = await approve(bot, 12)
+    record(bot.store, bot.store.tasks.get(done.id), done.events)
+    bot.session = bot.store.sessions.open("later", bot.session.scope, "ann")
+    await bot.do(REQUEST, say("Done."))
+    shown = text_of(bot.requests[-1])
+    assert "> 1. Read the rules\n> 2. Approve invoice 0 (and 10 more like it)\n" in shown
