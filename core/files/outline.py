@@ -28,3 +28,7 @@ class Outline:
     """All of a small file's text."""
     whole_parts: tuple[tuple[str, ...], ...] = ()
     """For each of the parts, all of its rows if it is small, and otherwise no lines."""
+    names: tuple[str, ...] = ()
+    """Of the leading parts. A view names each part whose first line it cannot show whole."""
+    left_out: tuple[str, ...] = ()
+    """The names of the tables or sheets past the limit, which have no part."""

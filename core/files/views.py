@@ -1,6 +1,7 @@
 """What a message shows of its attachments: their outlines, fitted to one budget."""
 
 from collections.abc import Sequence
+from operator import add
 
 from core.context.render import NOTE_PREFIX
 from core.context.tokens import estimate_json
@@ -11,6 +12,7 @@ from core.threads import paced
 MOST_TOKENS, MOST_FOR_ONE = 3000, 1500
 """The room for all of a message's views, and for one. A token is about three characters."""
 _WIDEST, _WIDEST_FIRST = 300, 1200
+_MORE = "> …"
 
 
 def views(files: Sequence[tuple[str, Outline]], tokens: int) -> str:
@@ -34,13 +36,41 @@ def _view(name: str, outline: Outline, room: int) -> list[str]:
     extent = f", in part ({outline.summary}):" if outline.parts else f": {outline.summary}"
     if (room := room - _cost([name + extent])) < 0:
         return []
+    shown = _fitted(outline, room)
+    if _lost(outline, shown):
+        for_notice = room // 5
+        shown = _fitted(outline, room - for_notice)
+        lost = _lost(outline, shown)
+        notice = note("cut from view", count=len(lost), names=", ".join(lost))
+        shown.append(_cut([_quoted(notice, 0)], room - sum(map(_cost, shown))))
+    return [name + extent, *(line for part in shown for line in part)]
+
+
+def _fitted(outline: Outline, room: int) -> list[list[str]]:
+    """Each part's first line is served before any other, since it says what the part is."""
     parts = [[_quoted(line, at) for at, line in enumerate(part)] for part in outline.parts]
     parts = _with_small_ones_whole(parts, outline.whole_parts, room)
-    rooms = _shares(list(map(_cost, parts)), room)
-    return [
-        name + extent,
-        *(line for pair in zip(parts, rooms, strict=True) for line in _cut(*pair)),
-    ]
+    rooms = _rooms(list(map(_needs, parts)), room)
+    return [_cut(*pair) for pair in zip(parts, rooms, strict=True)]
+
+
+def _needs(part: list[str]) -> tuple[int, int]:
+    """The tokens for its first line with the sign that more follows, and for the rest."""
+    first = min(whole := _cost(part), _cost([*part[:1], _MORE]))
+    return first, whole - first
+
+
+def _rooms(needs: Sequence[tuple[int, int]], room: int) -> list[int]:
+    firsts = _shares([first for first, _ in needs], room)
+    return list(map(add, firsts, _shares([rest for _, rest in needs], room - sum(firsts))))
+
+
+def _lost(outline: Outline, shown: Sequence[list[str]]) -> list[str]:
+    """The names of what is cut short in its first line, or not shown at all."""
+    named = zip(outline.names, shown, strict=False)
+    cut = (name for name, lines in named if not lines or lines[0].endswith("…"))
+    # A database's triggers come last, and matter most if this list is cut too.
+    return list(dict.fromkeys([*outline.left_out, *reversed(list(cut))]))
 
 
 def _with_small_ones_whole(
@@ -48,10 +78,11 @@ def _with_small_ones_whole(
 ) -> list[list[str]]:
     """A table goes whole if that is within its share of the room, the smallest first."""
     wholes = [[f"> {line}" for line in "\n".join(rows).splitlines()] for rows in whole_parts]
-    parts, needs = list(parts), list(map(_cost, parts))
+    parts, needs = list(parts), list(map(_needs, parts))
     for cost, at in sorted((_cost(lines), at) for at, lines in enumerate(wholes) if lines):
-        if _shares([*needs[:at], cost, *needs[at + 1 :]], room)[at] == cost:
-            parts[at], needs[at] = wholes[at], cost
+        need = _needs(wholes[at])
+        if _rooms([*needs[:at], need, *needs[at + 1 :]], room)[at] == cost:
+            parts[at], needs[at] = wholes[at], need
     return parts
 
 
@@ -64,12 +95,14 @@ def _quoted(line: str, place: int) -> str:
 def _cut(lines: list[str], room: int) -> list[str]:
     if _cost(lines) <= room:
         return lines
-    kept, room = list[str](), room - _cost(["> …"])
+    kept, room = list[str](), room - _cost([_MORE])
     for line in lines:
         if (cost := _cost([line])) > room:
             start = line[: max(len(line) * room // cost - 6, 0)] + "…"
             fitting = len(start) > 12 and _cost([start]) <= room
-            return [*kept, start] if fitting else [*kept, "> …"] if kept else []
+            if fitting:
+                return [*kept, start]
+            return [*kept, _MORE] if kept else []
         kept.append(line)
         room -= cost
     return kept

@@ -38,9 +38,9 @@ async def test_a_small_file_is_whole_and_every_line_of_it_is_quoted():
 async def test_a_table_shows_what_its_first_rows_would_hide():
     late = ["300,31.05.2026,north ,", "301,2026-05-02,South,n/a", '302,2026-05-02,North,"1,5"']
     shown = await view({"sales.csv": SALES + "\n".join([*late, ROWS[0], "Total,,,9"])})
-    assert "in part (a table separated by commas: 305 rows under a header on row 1, utf-8)" in shown
+    assert "in part (a table separated by commas: 304 rows under a header on row 1, " in shown
     assert "\n> id,day,region,amount\n> 0,2026-05-01,South,0.50\n" in shown
-    assert ROWS[10] not in shown and "> Last row: Total,,,9" in shown
+    assert ROWS[10] not in shown and "> Footer: Total,,,9" in shown
     for hidden in (
         "day: dates from 2026-05-01 to 2026-05-31; 2 styles, like ",
         "'31.05.2026' (1, DD.MM.YYYY)",
@@ -246,3 +246,70 @@ async def test_what_a_reader_was_cut_off_from_saying_never_reaches_the_next_pers
         impatient.setitem(child.SECONDS, "outline", 0)
         await view({"private.csv": SALES * 50})
     assert (await view({"c.txt": "Corn."})).endswith("> Corn.")
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        ["Total,,,9"],
+        ["Total May,,,9", "Exported on 1 June by Ann"],
+        [",,,9"],
+        ["Subtotal,,,8", "Grand total,,,9", "End of report,,,"],
+    ],
+)
+async def test_a_footer_is_shown_and_is_no_data(footer):
+    shown = await view({"sales.csv": SALES + "\n".join(footer)})
+    assert "300 rows under a header on row 1, then a likely footer of " in shown
+    assert "\n".join([f"> Last row: {ROWS[-1]}", *(f"> Footer: {f}" for f in footer)]) in shown
+    assert "> id: numbers from 0 to 299\n" in shown
+
+
+async def test_a_name_that_begins_with_total_is_data_and_subtotals_among_the_rows_are_named():
+    rows = ["name,city,amount", *(f"Firm {n},Oslo,{n}" for n in range(30))]
+    rows[10], rows[-1] = "Subtotal,,36", "Total Logistics,Oslo,7"
+    shown = await view({"firms.csv": "\n".join(rows) + " " * 4000})
+    assert "30 rows under a header on row 1, utf-8" in shown and "Footer" not in shown
+    assert "Rows among these that are totals or subtotals: 1" in shown
+
+
+@pytest.mark.parametrize("size", [5, 100])
+async def test_ids_that_repeat_within_a_sheet_or_across_sheets_are_named(size):
+    def sheet(*numbers):
+        return [["day", "Order no", "amount"], *(["Monday", f"A-{n}", 1] for n in numbers)]
+
+    may, june = sheet(*range(size)), sheet(*range(size - 2, 2 * size))
+    july = [*sheet(*range(500, 500 + size)), ["Friday", "A-500", 2]]
+    shown = await view({"a.xlsx": workbook(May=may, June=june, July=july)})
+    assert f"""Order no: 2 values in sheet "June" are in "May" too, as 'A-{size - 2}'""" in shown
+    assert 'in sheet "July" are' not in shown
+    assert size == 5 or "Rows that repeat an earlier one's Order no: 1" in shown
+
+
+def schema(tables, triggers):
+    rows = "(1, 'first', 2.5), (2, 'second', 3.5), (3, 'third', 4.5), (4, 'fourth', 5.5)"
+    return database(
+        "".join(
+            f"CREATE TABLE t{n:02} (id INTEGER, label TEXT, price REAL);"
+            f"INSERT INTO t{n:02} VALUES {rows};"
+            for n in range(tables)
+        )
+        + "".join(
+            f"CREATE TRIGGER audit{n} AFTER DELETE ON t{n:02} BEGIN "
+            f"{'UPDATE t00 SET price = 0; ' * 12}DELETE FROM t01 WHERE id = {n}; END;"
+            for n in range(triggers)
+        )
+    )
+
+
+async def test_a_databases_schema_comes_before_its_rows():
+    shown = await view({"shop.db": schema(30, 4)})
+    assert all(f"t{n:02} (id INTEGER, label TEXT, price REAL): 4 rows" in shown for n in range(30))
+    assert all(f"WHERE id = {n}; END" in shown for n in range(4)) and "left out" not in shown
+
+
+@pytest.mark.parametrize("tokens", [200, 1500])
+async def test_what_a_view_cuts_of_a_schema_is_named(tokens):
+    shown = await view({"shop.db": schema(55, 3)}, tokens)
+    assert "55 tables and 3 triggers" in shown and estimate_json(shown) <= tokens
+    assert "cut short or left out; file_read shows them: " in shown
+    assert tokens == 200 or ("table t54" in shown and "trigger audit2" in shown)

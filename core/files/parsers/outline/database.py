@@ -28,9 +28,14 @@ _Lines = tuple[str, ...]
 def outline(source: Source) -> Outline:
     db, schema = opened(source.head(MOST_BINARY))
     listed = [entry for entry in schema if entry.kind in ("table", "view")]
+    # Rules decide what a change will do, and no row shows them.
+    rules = sorted(filter(_is_rule, schema), key=lambda entry: entry.kind != "trigger")
+    shown = [(entry, entry.stored) for entry in listed[:MOST_TABLES]]
+    shown += [(entry, False) for entry in rules[:MOST_TABLES]]
+    left_out = [*listed[MOST_TABLES:], *rules[MOST_TABLES:]]
     tables, parts, whole = [], list[_Lines](), list[_Lines]()
-    for entry in listed[:MOST_TABLES]:
-        if not entry.stored:
+    for entry, with_rows in shown:
+        if not with_rows:
             parts.append((" ".join(entry.sql.split()),))
             whole.append(if_small(parts[-1]))
         else:
@@ -38,16 +43,19 @@ def outline(source: Source) -> Outline:
             tables.append(table)
             parts.append(lines)
             whole.append(every)
-    # These decide what a change will do, and no row shows them.
-    if rules := tuple(" ".join(entry.sql.split()) for entry in schema if _is_rule(entry)):
-        parts.append(rules)
-        whole.append(if_small(rules))
     if not all(table.empty for table in tables):  # It is usual for a few tables to have no rows.
         tables = [replace(table, empty=False) for table in tables]
-    summary = f"an SQLite database of {counted(len(listed), 'table')}"
-    text = "\n".join(chain(*whole)) if len(listed) <= MOST_TABLES and all(whole) else None
-    shape = Shape("an SQLite database", tuple(tables))
-    return Outline(shape, summary, tuple(parts), text, tuple(whole))
+    kinds = Counter(entry.kind for entry in schema if entry.kind != "index")
+    contents = " and ".join(counted(count, kind) for kind, count in kinds.items()) or "0 tables"
+    return Outline(
+        Shape("an SQLite database", tuple(tables)),
+        f"an SQLite database of {contents}",
+        tuple(parts),
+        "\n".join(chain(*whole)) if not left_out and all(whole) else None,
+        tuple(whole),
+        tuple(f"{entry.kind} {entry.name}" for entry, _ in shown),
+        tuple(f"{entry.kind} {entry.name}" for entry in left_out),
+    )
 
 
 def _is_rule(entry: Entry) -> bool:

@@ -15,6 +15,7 @@ from core.files.parsers import archive, members, office, readers
 from core.files.parsers.markup.blocks import counted
 from core.files.parsers.markup.cells import row_line
 from core.files.parsers.outline import database, pages, texts
+from core.files.parsers.outline.keys import shared_ids
 from core.files.parsers.outline.source import (
     MOST_BINARY,
     MOST_TABLES,
@@ -97,24 +98,27 @@ def _opening(source: Source, kind: str, lines: Callable[[], Iterator[str]]) -> O
 
 def _workbook(source: Source, book: Workbook) -> Outline:
     sheets = list(book.sheets)
-    tables, parts, whole, taken = [], [], [], sheets[:MOST_TABLES]
+    tables, parts, whole, keys, taken = [], [], [], [], sheets[:MOST_TABLES]
     for done, sheet in enumerate(taken):
         found = examine(source.shared(len(taken) - done), sheet.rows(), _SHEET_CELLS, stored=True)
         title = f'Sheet "{sheet.name}"{" (hidden)" if sheet.hidden else ""}: {found.summary}'
         rows, remarks = found.lines(lambda n, cells: f"{n}: {row_line(cells)}"), sheet.remarks()
         tables.append(replace(found.table, name=sheet.name))
+        keys += [(sheet.name, found.key)] if found.key else []
         parts.append((title, *rows, *_first_remarks(remarks)))
         whole.append(if_small([*every, *remarks]) if (every := found.whole(title)) else ())
     complete = len(whole) == len(sheets)
-    if closing := list(book.closing):
-        parts.append(_first_remarks(closing))
-        whole.append(if_small(closing))
+    for lines in filter(None, [list(shared_ids(keys)), list(book.closing)]):
+        parts.append(_first_remarks(lines))
+        whole.append(if_small(lines))
     return Outline(
         Shape("a workbook", tuple(tables)),
         f"a workbook of {counted(len(sheets), 'sheet')}, with row numbers",
         tuple(parts),
         "\n".join(chain(*whole)) if complete and all(whole) else None,
         tuple(whole),
+        tuple(f'sheet "{sheet.name}"' for sheet in taken),
+        tuple(f'sheet "{sheet.name}"' for sheet in sheets[MOST_TABLES:]),
     )
 
 

@@ -1,7 +1,7 @@
 """Finds the header among numbered rows, and sums up each column below it."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
@@ -10,20 +10,25 @@ from statistics import multimode
 from core.files.parsers.markup.blocks import counted
 from core.files.parsers.markup.cells import MarkedCell, TextCell, row_line
 from core.files.parsers.outline.cells import column_of, read
+from core.files.parsers.outline.footers import (
+    ANY_SUM,
+    LONGEST_FOOTER,
+    TOTAL,
+    Row,
+    footer_of,
+    is_remark,
+)
+from core.files.parsers.outline.keys import Key, key_of
 from core.files.parsers.outline.notes import Values, describe, stored_as_text
 from core.files.parsers.outline.source import MOST_COLUMNS, Source, if_small
 from memory.records.shapes import Table
 
-Row = tuple[int, list[str]]
 Rows = Iterable[Row]
 
 _FIRST, _SHOWN, _BATCH = 60, 3, 500
 _LATEST_HEADER, _MOST_FORMS = 20, 6
 _MOST_DESCRIBED = 150_000
 """Distinct values of a table, shared among its columns that have many."""
-_TOTAL = re.compile(
-    r"(?:grand )?(?:totals?|sum|summe|gesamt|totale|totaal|итого|合计|合計):?", re.I
-)
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,8 @@ class Examined:
     notes: tuple[str, ...] = ()
     storage: tuple[str, ...] = ()
     """What even all of its rows would not show: how their cells are stored."""
+    footer: tuple[Row, ...] = ()
+    key: Key | None = None
 
     def whole(self, title: str) -> tuple[str, ...]:
         """Every row with its number, if it is small."""
@@ -47,6 +54,7 @@ class Examined:
 
     def lines(self, written: Callable[[int, list[str]], str]) -> tuple[str, ...]:
         last = [f"Last row: {written(*self.last)}"] if self.last else []
+        last += [f"Footer: {written(*row)}" for row in self.footer]
         return (*(written(*row) for row in self.shown), *last, *(self.notes or self.storage))
 
 
@@ -60,11 +68,13 @@ def examine(
     grid = [cells[:MOST_COLUMNS] for _, cells in first]
     start, headed, doubtful = _header(grid)
     body = start + headed
-    values, count, examined, last = list[Counter[str]](), 0, 0, None
+    values, count, examined = list[Counter[str]](), 0, 0
+    tail = deque[Row](maxlen=LONGEST_FOOTER + 1)
     texts, forms = defaultdict[int, Values](Counter), defaultdict[int, Values](Counter)
     rest, distinct = chain(first[body:], filled), set[int]()
     while batch := list(islice(rest, _BATCH)):
-        count, last = count + len(batch), batch[-1]
+        count += len(batch)
+        tail.extend(batch)
         if examined * len(values) < most_cells:
             examined += len(batch)
             distinct.update(hash(tuple(cells)) for _, cells in batch)
@@ -81,19 +91,27 @@ def examine(
         if len(batch) == _BATCH and source.late:
             cut = True
             break
-    last = None if cut else last
-    totals = any(_TOTAL.fullmatch(cell.strip()) for cell in last[1][:3]) if last else None
-    footer = totals or (last is not None and _is_remark(last[1], len(grid[start]), stored))
-    if last and footer and examined == count:
-        for place, cell in enumerate(last[1][: len(values)]):
-            values[place] -= Counter([cell])
-            texts[place] -= Counter([cell] if isinstance(cell, TextCell) else [])
+    ending = [] if cut else list(tail)
+    totals = any(TOTAL.fullmatch(c.strip()) for c in ending[-1][1][:3]) if ending else None
+    if source.script is None:
+        footer = footer_of(ending, len(grid[start]), grid[body:], stored)
+    else:  # A script may stumble over any odd row, so a shape overlooks only the plainest.
+        footer = [r for r in ending[-1:] if totals or is_remark(r[1], len(grid[start]), stored)]
+    if examined == count:
+        examined -= len(footer)
+        for _, cells in footer:
+            distinct.discard(hash(tuple(cells)))
+            for place, cell in enumerate((cells + [""] * len(values))[: len(values)]):
+                values[place] -= Counter([cell])
+                texts[place] -= Counter([cell] if isinstance(cell, TextCell) else [])
+    data = count - len(footer)
     found = _columns(grid[start] if headed else [], values, examined)
     header = first[start][0] if headed else 0
     kept = tuple(column_of(name, seen, stored) for name, seen in found)
-    table = Table("", kept, header, doubtful, count == footer, totals)
+    table = Table("", kept, header, doubtful, not data, totals)
     where = f"under a header on row {header}" if headed else "and no header"
-    title = f"Columns, in the first {examined:,} rows:" if examined < count or cut else "Columns:"
+    where += f", then a likely footer of {counted(len(footer), 'line')}" if footer else ""
+    title = f"Columns, in the first {examined:,} rows:" if examined < data or cut else "Columns:"
     notes, storage = [], []
     most = _MOST_DESCRIBED // max(sum(len(seen) > _BATCH for _, seen in found), 1)
     for place, (name, seen) in enumerate(found if source.script is None else ()):
@@ -105,19 +123,34 @@ def examine(
         notes.append(f"{label}: {described}{_shown_as(forms[place])}")
         if stored and count < _FIRST and (types := stored_as_text(texts[place], seen)):
             storage.append(f"{label}: {'; '.join(types)}")
-    if len(found) > 1 and (repeats := examined - len(distinct)):
-        notes.append(f"Rows that repeat an earlier one: {repeats:,}")
+    key = key_of(found) if source.script is None else None
+    notes += _odd_rows(found, key, examined - len(distinct))
     return Examined(
         table,
-        f"{counted(count, 'row', not cut)} {where}",
+        f"{counted(data, 'row', not cut)} {where}",
         count,
         tuple(first),
         not cut and body + count == len(first),
-        tuple(first[: body + _SHOWN]),
-        last if count > _SHOWN else None,
-        (title, *notes) if count > _SHOWN else (),
+        tuple(first[: body + min(data, _SHOWN)]),
+        ending[-1 - len(footer)] if ending and data > _SHOWN else None,
+        (title, *notes) if data > _SHOWN else (),
         tuple(storage),
+        tuple(footer),
+        key,
     )
+
+
+def _odd_rows(columns: list[tuple[str, Values]], key: Key | None, repeats: int) -> list[str]:
+    """The rows that a sum would count twice."""
+    notes = []
+    if len(columns) > 1 and repeats:
+        notes.append(f"Rows that repeat an earlier one: {repeats:,}")
+    if key and (again := key.values.total() - len(key.values)) > repeats:
+        notes.append(f"Rows that repeat an earlier one's {key.name}: {again:,}")
+    labels = (pair for _, values in columns[:3] for pair in values.items())
+    if sums := sum(count for label, count in labels if ANY_SUM.fullmatch(label.strip())):
+        notes.append(f"Rows among these that are totals or subtotals: {sums:,}")
+    return notes
 
 
 def _form(cell: MarkedCell) -> str:
@@ -130,12 +163,6 @@ def _shown_as(forms: Values) -> str:
     usual = [f"{count:,} as {form}" for form, count in forms.most_common(_MOST_FORMS)]
     more = [f"{len(forms) - _MOST_FORMS:,} more ways"] if len(forms) > _MOST_FORMS else []
     return f"; shown {', '.join([*usual, *more])}" if forms else ""
-
-
-def _is_remark(cells: list[str], width: int, stored: bool) -> bool:
-    """Whether a last row is words by themselves, such as "End of export"."""
-    alone = read(cells[0])[0] == "text" and not "".join(cells[1:]).strip()
-    return alone and (width > 2 or (len(cells) < width and not stored))
 
 
 def _columns(names: list[str], values: list[Values], rows: int) -> list[tuple[str, Values]]:
