@@ -12,7 +12,7 @@ from core.network.proxy import Egress
 from core.prompts import GUIDES
 from core.sandbox.run import Sandbox
 from core.task_policy import CHAT, UNKNOWN, TaskPolicy
-from memory.installation.interface import InstallationStore
+from memory.installation import Installation
 
 SandboxMode = Literal["bwrap", "ask", "none"]
 
@@ -34,7 +34,7 @@ class Agent:
     sandbox: Sandbox
     browser: Browser
     egress: Egress
-    installation: InstallationStore
+    installation: Installation
     mcp: Servers
     sandbox_mode: SandboxMode = "bwrap"
     context_tokens: int = 30_000

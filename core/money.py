@@ -8,7 +8,7 @@ from core.consent import consents
 from core.context.tokens import estimate_json
 from core.model.client import Response
 from core.task import Task
-from memory.installation.interface import EVERYONE
+from memory.installation import EVERYONE
 from memory.records.events import Asked, Replied, Said, Usage
 
 TOKENS_PER_DOLLAR = 400_000

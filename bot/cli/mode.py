@@ -17,7 +17,7 @@ from bot.runtime import Hosting
 from bot.runtime.workspaces import Workspaces
 from bot.settings import CommonSettings
 from core.workspace import Workspace
-from memory.installation.interface import InstallationStore
+from memory.installation import Installation
 
 Databases = Mapping[str, Callable[[Path], None]]
 """Those that do not lie in the home. By the path that each would have, what writes a copy."""
@@ -34,7 +34,7 @@ def workspace_names(settings: CommonSettings) -> list[str]:
         return engines.store.placements.workspaces()
 
 
-def installation(settings: CommonSettings) -> InstallationStore:
+def installation(settings: CommonSettings) -> Installation:
     """A database that is not this home's is refused, or it would pass for an empty record."""
     if settings.cluster:
         from bot.cluster.engines import join

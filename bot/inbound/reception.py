@@ -30,7 +30,7 @@ from core.secrets.masking import Masker
 from core.workspace import Workspace
 from memory.codec import encode, storable
 from memory.database import STORAGE_ERRORS, is_locked
-from memory.installation.interface import InstallationStore
+from memory.installation import Installation
 from memory.records.chat.inbox import InboxRow
 from memory.scope import Scope
 
@@ -59,7 +59,7 @@ class Reception:
     access: Access
     adapters: Adapters
     alerts: Alerts
-    installation: InstallationStore
+    installation: Installation
     outbox: Outbox
     arrivals: RowQueue[str]
     commands: Commands

@@ -9,7 +9,7 @@ from typing import Literal
 from bot.adapters.registry import team_of, traits
 from bot.messages import Person
 from bot.runtime.workspaces import TERMINAL
-from memory.installation.interface import InstallationStore
+from memory.installation import Installation
 
 Standing = Literal["owner", "team owner", "user", "stranger"]
 """An owner runs the installation. A team owner has an owner's say in one workspace alone."""
@@ -18,7 +18,7 @@ _ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
 
 class Access:
     def __init__(
-        self, installation: InstallationStore, owners: Collection[str], users: Collection[str]
+        self, installation: Installation, owners: Collection[str], users: Collection[str]
     ) -> None:
         self._installation, self._teams = installation, installation.teams()
         self.configured = dict.fromkeys(users, False) | dict.fromkeys(owners, True)

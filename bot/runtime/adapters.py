@@ -11,13 +11,13 @@ from bot.adapters.in_memory import with_streams
 from bot.adapters.watching import Watching
 from bot.messages import Activity, Address
 from memory.database import UnavailableError
-from memory.installation.interface import InstallationStore
+from memory.installation import Installation
 
 
 class Adapters(dict[str, Adapter[Any]]):
     """By platform."""
 
-    def __init__(self, adapters: Iterable[Adapter[Any]], installation: InstallationStore) -> None:
+    def __init__(self, adapters: Iterable[Adapter[Any]], installation: Installation) -> None:
         super().__init__({each.platform: with_streams(each) for each in adapters})
         self._installation = installation
         self.last_heard: dict[str, float] = {}

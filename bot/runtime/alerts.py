@@ -17,7 +17,7 @@ from memory.cipher import SecretKeyError
 from memory.codec import decode, encode, storable
 from memory.database import STORAGE_ERRORS, UnavailableError, is_locked
 from memory.database.schema import NewerDatabaseError
-from memory.installation.interface import InstallationStore
+from memory.installation import Installation
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ _PAUSE = 30
 
 @dataclass(eq=False)
 class Alerts:
-    installation: InstallationStore
+    installation: Installation
     access: Access
     adapters: Adapters
     outbox: Outbox

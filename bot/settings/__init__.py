@@ -31,8 +31,7 @@ from bot.settings.values import (
 )
 from core.files.voice import DEFAULT_MODEL
 from memory.cipher import Cipher
-from memory.installation import open_installation
-from memory.installation.interface import InstallationStore
+from memory.installation import Installation, open_installation
 
 __all__ = ["BasicSettings", "CommonSettings", "SettingsError"]
 
@@ -58,7 +57,7 @@ class BasicSettings(ModelSettings):
         "", repr=False, description="A Postgres URL. With it, this is one node of a cluster."
     )
 
-    def installation(self) -> InstallationStore:
+    def installation(self) -> Installation:
         """The one place that chooses its implementation."""
         if not self.cluster:
             return open_installation(self.home, self.cipher)

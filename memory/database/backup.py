@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from memory.database.schema import NewerDatabaseError, Schema, is_newer, read_only
+from memory.database.schema import INSTALLATION, NewerDatabaseError, Schema, is_newer, read_only
 
 
 def copy_database(path: Path, to: Path) -> None:
@@ -19,6 +19,6 @@ def examine(path: Path) -> None:
     with read_only(path) as connection:
         if (verdict := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
             raise sqlite3.DatabaseError(verdict.splitlines()[-1])
-    schema: Schema = "installation" if path.name == "installation.db" else "workspace"
+    schema: Schema = "installation" if path.name == INSTALLATION else "workspace"
     if is_newer(path, schema):
         raise NewerDatabaseError(path)

@@ -15,6 +15,8 @@ with without_pandas():
     import sqlite_utils
 
 Schema = Literal["workspace", "installation"]
+INSTALLATION = "installation.db"
+"""The name of that file, in the home."""
 
 
 class NewerDatabaseError(Exception):

@@ -1,23 +1,39 @@
-"""What spans workspaces, in one SQLite file: people, moved chats, the day's spend, the audit."""
+"""What spans workspaces: people, teams, moved chats, the day's spend, webhooks and the audit."""
 
 import time
 from collections.abc import Collection
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from memory.cipher import NO_KEY, Cipher
 from memory.database import Database
 from memory.database.queries import Parameters, Queries
-from memory.installation.interface import AuditEntry, InstallationStore, Webhook
+from memory.database.schema import INSTALLATION
 from memory.installation.teams import Teams
 
+EVERYONE = ""
+"""The spender that stands for the whole installation. Others are people and workspaces."""
 
-def open_installation(home: Path, cipher: Cipher = NO_KEY) -> InstallationStore:
-    """The people, teams, spend and audit of an installation on one machine."""
-    return Installation(home / "installation.db", cipher)
+
+@dataclass(frozen=True)
+class AuditEntry:
+    time: float
+    workspace: str
+    person: str
+    action: str
+
+
+@dataclass(frozen=True)
+class Webhook:
+    digest: str
+    """The hash of its token."""
+    workspace: str
+    job: int
+    salt: str = field(repr=False)
 
 
 class Installation:
-    """Implements `InstallationStore`, in SQL that runs on Postgres too."""
+    """Its SQL runs on Postgres too, so no caller may hold a transaction across two calls."""
 
     def __init__(self, path: Path | Queries, cipher: Cipher = NO_KEY) -> None:
         self.db = path if isinstance(path, Queries) else Database(path, "installation")
@@ -46,6 +62,7 @@ class Installation:
             self.db.put("owner_chats", "person", person=person, address=address)
 
     def pairing_code(self, new: str = "") -> str:
+        """The code that makes the first owner. Where nodes share it, the first new one stands."""
         self._pairing_code = new or self._pairing_code
         return self._pairing_code
 
@@ -86,6 +103,7 @@ class Installation:
         return self.db.value(sql, [int(since_lift), _today(), spender]) or 0.0
 
     def set_webhook(self, webhook: Webhook) -> None:
+        """A job has one, which a new one replaces."""
         self.db.put("webhooks", "workspace, job", **vars(webhook))
 
     def webhook(self, digest: str) -> Webhook | None:
@@ -124,3 +142,7 @@ class Installation:
 
 def _today() -> str:
     return time.strftime("%Y-%m-%d")
+
+
+def open_installation(home: Path, cipher: Cipher = NO_KEY) -> Installation:
+    return Installation(home / INSTALLATION, cipher)

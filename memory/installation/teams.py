@@ -3,14 +3,23 @@
 import secrets
 import time
 from collections.abc import Callable, Collection
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from memory.cipher import NO_KEY, Cipher
 from memory.database.queries import Queries
-from memory.installation.interface import Install
 
 ANY_TEAM = "*"
 _ORGANISATION = "(SELECT enterprise FROM grid_workspaces WHERE workspace = :team)"
+
+
+@dataclass(frozen=True)
+class Install:
+    team: str
+    """A workspace's id, or the organisation's if it is installed in all of one."""
+    enterprise: str
+    token: str = field(repr=False)
+    bot_user: str
+    time: float = field(default_factory=time.time)
 
 
 class Teams:
@@ -65,7 +74,7 @@ class Teams:
             elif new != old:
                 sql = "UPDATE installs SET token = ? WHERE team = ? AND token = ?"
                 self.db.execute(sql, [new, team, old])
-                self._wipe_log()
+                self.db.empty_log()  # It still holds the old token.
 
     def uninstall(self, team: str) -> None:
         with self.db.transaction():
@@ -74,7 +83,7 @@ class Teams:
                 UPDATE team_people SET owner = 0 WHERE team = :team
                 OR team IN (SELECT workspace FROM grid_workspaces WHERE enterprise = :team)"""
             self.db.execute(sql, {"team": team})
-        self._wipe_log()
+        self.db.empty_log()  # It still holds the token.
 
     def organisation(self, workspace: str) -> str:
         return self.db.value(f"SELECT {_ORGANISATION}", {"team": workspace}) or ""
@@ -120,7 +129,3 @@ class Teams:
     def _installs(self, sql: str, **parameters: str) -> list[Install]:
         stored = self.db.records(Install, sql, parameters)
         return [replace(each, token=self._cipher.decrypt(each.token)) for each in stored]
-
-    def _wipe_log(self) -> None:
-        """Until this, the write-ahead log still holds the old token."""
-        self.db.empty_log()

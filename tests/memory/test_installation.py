@@ -5,7 +5,7 @@ import pytest
 
 from memory.database import lock_wait
 from memory.installation import open_installation
-from memory.installation.interface import Install
+from memory.installation.teams import Install
 
 
 @pytest.fixture

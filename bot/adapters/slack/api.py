@@ -24,7 +24,7 @@ from bot.adapters.slack.failures import (
 )
 from bot.adapters.slack.payloads import Json, record, records, string
 from bot.messages import Address
-from memory.installation.interface import TeamStore
+from memory.installation.teams import Teams
 
 T = TypeVar("T")
 
@@ -50,7 +50,7 @@ class Team:
 
 
 class Api:
-    def __init__(self, bot_token: str, url: str, teams: TeamStore | None = None) -> None:
+    def __init__(self, bot_token: str, url: str, teams: Teams | None = None) -> None:
         self.url = URL(url.rstrip("/") + "/")
         self.bot_token, self.teams = bot_token, teams
         self._team: Team | None = None

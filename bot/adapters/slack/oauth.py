@@ -14,14 +14,14 @@ from bot.adapters import Intake, PlatformError
 from bot.adapters.slack.api import Api, call, sdk_log
 from bot.adapters.slack.payloads import PLATFORM
 from bot.adapters.slack.setup import SCOPES
-from memory.installation.interface import Install, TeamStore
+from memory.installation.teams import Install, Teams
 
 STATE_SECONDS = 600
 
 
 @dataclass(frozen=True)
 class OAuth:
-    teams: TeamStore
+    teams: Teams
     client_id: str
     client_secret: str = field(repr=False)
     redirect_uri: str | None = None
@@ -48,7 +48,7 @@ class OAuth:
 class _Stores(AsyncInstallationStore, AsyncOAuthStateStore):
     """Bolt only writes installs. `Api.team` reads them."""
 
-    def __init__(self, teams: TeamStore, api: Api, intake: Intake) -> None:
+    def __init__(self, teams: Teams, api: Api, intake: Intake) -> None:
         self._teams, self._api, self._intake = teams, api, intake
 
     async def async_issue(self, *args: object, **kwargs: object) -> str:

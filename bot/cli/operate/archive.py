@@ -22,7 +22,7 @@ from bot.cli.operate import envfile, sparse
 from core.workspace import DATABASE
 from memory.database import UnavailableError
 from memory.database.backup import copy_database, examine
-from memory.database.schema import NewerDatabaseError
+from memory.database.schema import INSTALLATION, NewerDatabaseError
 
 FORMAT, MANIFEST = 1, "manifest.json"
 DEEPEST, LONGEST_PATH = 200, 3000
@@ -113,7 +113,7 @@ class Packer:
                 self.contents[name] = _manifest_entry(member)
                 self._archive.addfile(member)
             # A database goes first, so that no row of its copy is newer than the files it names.
-            if (database := f"{name}/{DATABASE}" if name else "installation.db") in self._elsewhere:
+            if (database := f"{name}/{DATABASE}" if name else INSTALLATION) in self._elsewhere:
                 self._fetch(database)
                 inside = os.listdir(path)
             for entry in sorted(inside, key=lambda entry: (not entry.endswith(".db"), entry)):

@@ -18,6 +18,7 @@ from bot.operation.encryption import stored_values
 from bot.operation.locks import exclusively
 from bot.settings import SettingsError
 from core.sandbox.place import foreign_owner
+from memory.database.schema import INSTALLATION
 
 _KEPT_PREFIXES = (
     ".env",
@@ -36,7 +37,7 @@ _KEPT_PREFIXES = (
 def backup(place: str) -> None:
     """Write everything to one archive, at PATH or in that folder. The bot may keep running."""
     home, path = Path(given_variables()["WORKTOP_HOME"]), Path(place)
-    if not any(os.path.exists(home / n) for n in ("installation.db", "workspaces", marker.FILE)):
+    if not any(os.path.exists(home / n) for n in (INSTALLATION, "workspaces", marker.FILE)):
         raise CommandError(f"There is nothing to back up in {home}. Check WORKTOP_HOME.")
     if os.path.isdir(path) or place.endswith("/"):
         path /= time.strftime("worktop-backup-%Y%m%d-%H%M%S.tar.gz")

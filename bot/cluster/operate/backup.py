@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from bot.cluster.engines import Engines
-from bot.cluster.operate.changeover import INSTALLATION
 from bot.cluster.operate.reading import restore_latest
 from core.workspace import DATABASE
 from memory.cluster.restored import make_ordinary
 from memory.cluster.transfer import export_installation
+from memory.database.schema import INSTALLATION
 
 
 def databases(engines: Engines) -> dict[str, Callable[[Path], None]]:

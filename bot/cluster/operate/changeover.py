@@ -13,8 +13,6 @@ from bot.operation.locks import exclusively
 from bot.settings import SettingsError
 from core.workspace import DATABASE
 
-INSTALLATION = "installation.db"
-
 
 @contextmanager
 def alone_in(home: Path, refusal: str) -> Iterator[None]:

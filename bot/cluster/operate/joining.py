@@ -14,7 +14,6 @@ from bot.cluster.lease import DeposedError, leased
 from bot.cluster.marker import Marker, marker_of
 from bot.cluster.operate import changeover
 from bot.cluster.operate.borrowing import COMMAND
-from bot.cluster.operate.changeover import INSTALLATION
 from bot.cluster.owned import OwnedWorkspace
 from bot.settings import CommonSettings, SettingsError
 from core.workspace import DATABASE
@@ -22,7 +21,7 @@ from memory.cluster import transfer
 from memory.cluster.restored import fingerprint
 from memory.database import UnavailableError, checkpoints
 from memory.database.backup import copy_database, examine
-from memory.database.schema import NewerDatabaseError
+from memory.database.schema import INSTALLATION, NewerDatabaseError
 from memory.store import Store
 
 _AGAIN = "Nothing is lost. Run `worktop cluster init` again, or `worktop cluster leave` to go back."

@@ -15,7 +15,6 @@ from bot.cluster.engines import REPLICAS, Engines
 from bot.cluster.marker import FILE, Marker
 from bot.cluster.operate import changeover
 from bot.cluster.operate.borrowing import COMMAND, Tell
-from bot.cluster.operate.changeover import INSTALLATION
 from bot.cluster.operate.reading import require_known, restore_latest
 from bot.cluster.reception import node_service
 from bot.cluster.taking import PASSING_ERRORS
@@ -30,6 +29,7 @@ from memory.cluster.mail import Mail
 from memory.cluster.restored import make_ordinary
 from memory.database import UnavailableError
 from memory.database.backup import examine
+from memory.database.schema import INSTALLATION
 
 _BATCH, _TEMPORAL_SECONDS = 100, 60
 

@@ -7,7 +7,7 @@ from string import digits
 
 from bot.commands.command import ChatCaller, CommandError, Reply
 from core.context.clipping import fenced
-from memory.installation.interface import AuditEntry
+from memory.installation import AuditEntry
 
 SHOWN, SEARCHED = 30, 10_000
 _MOST_ALIKE = 10

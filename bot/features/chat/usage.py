@@ -10,7 +10,7 @@ from bot.features.chat.cost_breakdown import CostBreakdown
 from bot.layout import count, paragraphs
 from bot.notices import price
 from core.money import amount, dollars
-from memory.installation.interface import EVERYONE
+from memory.installation import EVERYONE
 from memory.records.calls import Totals
 
 

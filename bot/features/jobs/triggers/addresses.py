@@ -11,7 +11,7 @@ from bot.runtime import Runtime
 from core.context.clipping import fenced
 from core.secrets.masking import ISSUED_PREFIX
 from core.workspace import Workspace
-from memory.installation.interface import Webhook
+from memory.installation import Webhook
 from memory.records.jobs import Job
 
 PATH = "/hooks/{token}"

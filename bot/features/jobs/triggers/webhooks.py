@@ -15,7 +15,7 @@ from core import threads
 from core.workspace import Workspace
 from memory.codec import decode, encode
 from memory.database import STORAGE_ERRORS
-from memory.installation.interface import Webhook
+from memory.installation import Webhook
 
 if TYPE_CHECKING:
     from aiohttp import web

@@ -14,7 +14,7 @@ from core.secrets.vault import Secret, Vault
 from core.workspace import Workspace
 from memory.cipher import Cipher
 from memory.installation import open_installation
-from memory.installation.interface import Install
+from memory.installation.teams import Install
 
 KEY, OTHER = "a long key, with spaces and é", "another-long-random-key"
 VALUES = (b"crm-value-4711", b"xoxb-team-value")
