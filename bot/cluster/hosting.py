@@ -77,11 +77,13 @@ class PostgresMailbox(Mailbox):
     def send(
         self, workspace: str, kind: str, payload: str, key: str = "", sender: str = ""
     ) -> None:
-        self._add(workspace, key or uuid.uuid4().hex, kind, payload, sender=sender)
+        epoch = self._mail.add(workspace, key or uuid.uuid4().hex, kind, payload, sender=sender)
+        self._wake_if_asleep(workspace, epoch)
 
     async def ask(self, workspace: str, kind: str, payload: str) -> str | None:
         key, began = uuid.uuid4().hex, time.monotonic()
-        self._add(workspace, key, kind, payload, wants_reply=True)
+        epoch = self._mail.add(workspace, key, kind, payload, wants_reply=True)
+        self._wake_if_asleep(workspace, epoch)
         while (waited := time.monotonic() - began) < REPLY_SECONDS:
             await asyncio.sleep(0.015 + waited / 4)
             with suppress(UnavailableError):
@@ -89,18 +91,6 @@ class PostgresMailbox(Mailbox):
                     return reply
         return None
 
-    def _add(
-        self,
-        workspace: str,
-        key: str,
-        kind: str,
-        payload: str,
-        *,
-        wants_reply: bool = False,
-        sender: str = "",
-    ) -> None:
-        epoch = self._mail.add(
-            workspace, key, kind, payload, wants_reply=wants_reply, sender=sender
-        )
+    def _wake_if_asleep(self, workspace: str, epoch: int | None) -> None:
         if epoch is not None:
             self._wake(workspace, epoch)

@@ -35,7 +35,6 @@ LIVE = "live"
 """The folder for the databases, in WORKTOP_NODE_DIR."""
 _CROWDED = 0.8
 """With this share of its places taken, a node lets idle workspaces go at once."""
-_REPEAT_AFTER = 6 * 3600
 
 
 class Node:
@@ -52,8 +51,7 @@ class Node:
         self._leaving, self._tidying = asyncio.Event(), self.runtime.new_workers()
         self.problems: dict[str, str] = {}
         """By engine, as the watch last found them. The text is empty while that one works."""
-        self._told: TTLCache[str, bool] = TTLCache(1000, _REPEAT_AFTER)
-        self._refused_since: TTLCache[tuple[str, int], float] = TTLCache(10_000, _REPEAT_AFTER)
+        self._refused_since: TTLCache[tuple[str, int], float] = TTLCache(10_000, 6 * 3600)
         self._peers = {each.platform: each for each in adapters if isinstance(each, Peer)}
         for platform, peer in self._peers.items():
             peer.join(self.service.reception, partial(engines.store.tell_nodes, platform))
@@ -146,8 +144,7 @@ class Node:
 
     def _tell_once(self, problem: str) -> None:
         """Past the outbox, since the owners' own workspace may be the one that waits."""
-        if problem not in self._told:
-            self._told[problem] = True
+        if not self.runtime.alerts.is_repeat(problem):
             self.runtime.alerts.tell_directly(f"⚠️ {problem}")
 
     async def _host(self, lease: Lease, after_crash: bool) -> float:

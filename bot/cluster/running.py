@@ -13,6 +13,7 @@ from bot.cluster.taking import PASSING_ERRORS, MailTaker
 from bot.operation.housekeeping import DAY, tidy
 from bot.runtime import Runtime
 from bot.runtime.keyed_workers import KeyedWorkers
+from bot.runtime.pacing import wait_at_most
 from memory.cluster.store import ClusterStore
 from memory.database import STORAGE_ERRORS
 
@@ -73,9 +74,7 @@ class Running:
                     return due
             except PASSING_ERRORS as error:
                 self._runtime.alerts.work_failed(self.workspace.name, error)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(0.02 if self.leave_by else _TICK):
-                    await self.notified.wait()
+            await wait_at_most(self.notified, 0.02 if self.leave_by else _TICK)
 
     async def _keep_up(self) -> None:
         """Take new mail, and ship what was written."""

@@ -58,7 +58,7 @@ async def _serve(settings: CommonSettings) -> int:
     engines = join(settings)
     async with engines.litestream.running():
         node = Node(engines, platform_adapters(settings))
-        service, runtime, watch = node.service, node.runtime, Watch(node)
+        service, runtime = node.service, node.runtime
         stopping = await serving.begin(runtime)
         for platform in node.sole_listeners:
             engines.store.placements.add(LISTENER + platform, listener=True)
@@ -67,7 +67,7 @@ async def _serve(settings: CommonSettings) -> int:
             *(serving.listen_always(service, name) for name in shared_platforms),
             node.temporal.keep_waking(),
             node.follow_notifications(),
-            watch.run(),
+            Watch(node).run(),
         ]
         shares_ports.set(True)  # Any node takes any request, so those of one machine may share.
         lasting = [asyncio.create_task(part) for part in parts]
@@ -77,7 +77,7 @@ async def _serve(settings: CommonSettings) -> int:
         others = (serving.prepare(runtime), serving.serve_routes(service))
         tasks = [*lasting, *map(asyncio.create_task, others)]
         log.info("The node %s serves %s", engines.node, " and ".join(runtime.adapters))
-        view = NodeView(settings.own_disk / LIVE, watch.problems, engines.store.mail.backlog)
+        view = NodeView(settings.own_disk / LIVE, node.problems, engines.store.mail.backlog)
         shares_ports.set(False)  # Health and metrics are one node's own.
         monitor = settings.monitor
         async with monitoring(runtime, *monitor, view) if monitor else nullcontext():

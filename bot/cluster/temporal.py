@@ -19,6 +19,7 @@ from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRu
 from bot.cluster.engines import Engines, ReplicaLostError
 from bot.cluster.lease import RENEWALS
 from bot.cluster.workflow import ACTIVITY, PlacementWorkflow
+from bot.runtime.pacing import wait_at_most
 from memory.database import UnavailableError
 
 log = logging.getLogger(__name__)
@@ -60,9 +61,7 @@ class Temporal:
         """Postgres tells of a wake-up that was lost, with a node or with Temporal's own state."""
         look_at = 0.0
         while True:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_PAUSE):
-                    await self._news.wait()
+            await wait_at_most(self._news, _PAUSE)
             if time.monotonic() >= look_at:
                 look_at = time.monotonic() + _PAUSE
                 with suppress(UnavailableError):

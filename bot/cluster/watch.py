@@ -21,8 +21,6 @@ class Watch:
         self._node, self._engines, self._alerts = node, node.engines, node.runtime.alerts
         self._version = version("worktop")
         self._trim_at = 0.0
-        self.problems = node.problems
-        """By engine. The text is empty while that one works."""
 
     async def run(self) -> None:
         engines = self._engines
@@ -31,8 +29,7 @@ class Watch:
             self._watch("Temporal", self._node.temporal.check),
             self._watch(LITESTREAM, engines.litestream.check),
             self._watch(
-                REPLICA_STORE,
-                partial(asyncio.to_thread, engines.replicas.check, engines.node),
+                REPLICA_STORE, partial(asyncio.to_thread, engines.replicas.check, engines.node)
             ),
         )
 
@@ -42,14 +39,14 @@ class Watch:
             try:
                 await check()
             except UnavailableError as error:
-                self.problems[engine], failures = str(error), failures + 1
+                self._node.problems[engine], failures = str(error), failures + 1
                 if failures == _FAILURES:
                     remedy = "Nothing is lost, and work goes on by itself once that is mended."
                     self._alerts.tell_directly(f"⚠️ On the node {node}: {error}. {remedy}")
             else:
                 if failures >= _FAILURES:
                     self._alerts.tell_directly(f"{engine} works again on the node {node}.")
-                self.problems[engine], failures = "", 0
+                self._node.problems[engine], failures = "", 0
             await asyncio.sleep(self._engines.settings.heartbeat_seconds / RENEWALS)
 
     async def _postgres(self) -> None:

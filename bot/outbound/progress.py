@@ -9,6 +9,7 @@ from bot.layout import line
 from bot.messages import STOP, Activity, Button, address_of
 from bot.outbound.delivery import Delivery
 from bot.runtime.adapters import Adapters
+from bot.runtime.pacing import wait_at_most
 from core.workspace import Workspace
 from memory.database import STORAGE_ERRORS
 from memory.records.tasks import TaskRow
@@ -74,9 +75,11 @@ class ProgressMessage:
         # A private answer to a slash command can be changed only a few times.
         if self._address.via:
             return
-        await _wait(self._news, _SILENCE)
+        await wait_at_most(self._news, _SILENCE)
         if self._signalled:
-            await _wait(self._news, (_SLOW if self._begun.is_set() else _SIGNAL_EVERY) - _SILENCE)
+            await wait_at_most(
+                self._news, (_SLOW if self._begun.is_set() else _SIGNAL_EVERY) - _SILENCE
+            )
         stop = [Button("Stop", f"{STOP}:{self._row.id}")]
         while not self._closed.is_set():
             self._news.clear()
@@ -91,11 +94,7 @@ class ProgressMessage:
                     self._workspace.store.tasks.update(self._row.id, progress=shown)
             if self._delivery.quiet_for(self._address, self.message):
                 self._news.set()  # It was held back, so show it once the wait is over.
-            await _wait(self._closed, traits(self._address.platform).edit_pause(self._address))
+            await wait_at_most(
+                self._closed, traits(self._address.platform).edit_pause(self._address)
+            )
             await self._news.wait()
-
-
-async def _wait(event: asyncio.Event, seconds: float) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()

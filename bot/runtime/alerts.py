@@ -46,9 +46,8 @@ class Alerts:
 
     def tell(self, problem: str, *, but: Address | None = None) -> None:
         """`but` is a chat that is told in another way, or that cannot be. Repeats are dropped."""
-        if problem in self._sent:
+        if self.is_repeat(problem):
             return
-        self._sent[problem] = True
         log.warning("%s", problem)
         for address in self.owners():
             if not but or (but.platform, but.chat) != (address.platform, address.chat):
@@ -59,6 +58,12 @@ class Alerts:
         log.warning("%s", text)
         for address in self.owners():
             self._post_directly(address, text)
+
+    def is_repeat(self, problem: str) -> bool:
+        """Whether it came up lately. From now on it has."""
+        if not (known := problem in self._sent):
+            self._sent[problem] = True
+        return known
 
     def owners(self) -> list[Address]:
         """The owners' chats. While they cannot be read, those that were read last."""

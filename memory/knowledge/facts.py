@@ -173,8 +173,8 @@ class Facts(Repository):
     def check_room(self, scope: Scope, person: str, newcomer: int | None = None) -> None:
         """Raise unless the person's rules fit L1 here and in each scope that reads this one."""
         sql = "SELECT DISTINCT scope FROM facts WHERE rule AND teacher = ? AND scope != ?"
-        others = [] if scope.private else self._db.rows(sql, [person, SHARED])
-        for view in [scope, *(Scope(row["scope"]) for row in others)]:
+        others = [] if scope.private else self._db.column(sql, [person, SHARED])
+        for view in [scope, *map(Scope, others)]:
             for common, (count, characters) in ((False, OWN_ROOM), (True, COMMON_ROOM)):
                 rules = [r for r in self.rules(view, person) if r.binds_everyone == common]
                 if len(rules) > count or sum(len(rule.text) for rule in rules) > characters:

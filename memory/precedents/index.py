@@ -120,14 +120,10 @@ class Precedents(Repository):
 
     def judge(self, task: int, outcome: str | None) -> None:
         """Keep the learning call's verdict on a task."""
-        sql = """INSERT INTO verdicts (task, outcome) VALUES (?, ?)
-            ON CONFLICT DO UPDATE SET outcome = excluded.outcome"""
-        self._db.execute(sql, [task, outcome])
+        self._db.put("verdicts", "task", task=task, outcome=outcome)
 
     def mark_corrected(self, task: int, corrected: bool = True) -> None:
-        sql = """INSERT INTO verdicts (task, corrected) VALUES (?, ?)
-            ON CONFLICT DO UPDATE SET corrected = excluded.corrected"""
-        self._db.execute(sql, [task, corrected])
+        self._db.put("verdicts", "task", task=task, corrected=corrected)
 
     def note_shown(self, task: int, precedent: int) -> None:
         sql = """INSERT INTO precedents_shown (task, precedent, outside)
@@ -178,8 +174,7 @@ class Precedents(Repository):
     def _rarities(self, scope: Scope, terms: Iterable[str]) -> dict[str, float]:
         sql = """SELECT value, coalesce(tasks, 0) FROM json_each(?)
             LEFT JOIN precedent_counts ON scope = ? AND term = value"""
-        rows = self._db.rows(sql, [encode(["", *terms]), scope.name])
-        counts = {row[0]: row[1] for row in rows}
+        counts = dict(self._db.rows(sql, [encode(["", *terms]), scope.name]))
         tasks = counts.pop("")
         return {term: rarity(holders, tasks) for term, holders in counts.items()}
 

@@ -47,8 +47,7 @@ def seeds(db: Database, scope: Scope, sought: Sequence[str], limit: int) -> list
         common = [match for match, n in zip(rarest, so_far, strict=True) if n > MOST_RANKED]
 
     def select(sql: str, query: str, most: int, name: str = "") -> list[int]:
-        rows = db.rows(sql, reader(scope, query=query, most=most, name=name)) if query else []
-        return [row[0] for row in rows]
+        return db.column(sql, reader(scope, query=query, most=most, name=name)) if query else []
 
     rare = " OR ".join(match for match in sought if match not in common)
     found, some = select(_RANKED, rare, limit), " OR ".join(common[:3])

@@ -39,7 +39,7 @@ class JobEvents(Repository):
 
     def oldest(self, job: int) -> EventRow | None:
         sql = f"SELECT id, job, payload FROM {_WAITING} AND job = ? ORDER BY id LIMIT 1"
-        return next(iter(self._db.records(EventRow, sql, [job])), None)
+        return self._db.record(EventRow, sql, [job])
 
     def take(self, event: int) -> None:
         """Call this in the transaction that starts its run."""

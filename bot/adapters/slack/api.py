@@ -22,7 +22,7 @@ from bot.adapters.slack.failures import (
     RefusedError,
     failure,
 )
-from bot.adapters.slack.payloads import Json, record, records, string
+from bot.adapters.slack.payloads import Json, next_cursor, record, records, string
 from bot.messages import Address
 from memory.installation.teams import Teams
 
@@ -153,7 +153,7 @@ class Api:
             if address.thread
             else client.conversations_history(**span)
         )
-        following = string(page.get("response_metadata"), "next_cursor")
+        following = next_cursor(page)
         return records(page.get("messages")), "" if following == cursor else following
 
     async def close(self) -> None:

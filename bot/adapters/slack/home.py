@@ -9,9 +9,9 @@ from bot.adapters import Intake, PlatformError
 from bot.adapters.overview import Overviews, Section
 from bot.adapters.slack.api import Api, call
 from bot.adapters.slack.inbound.directory import Directory
-from bot.adapters.slack.outbound.markup import cut, well_formed, without_pings
+from bot.adapters.slack.outbound.markup import cut, without_pings
 from bot.adapters.slack.outbound.posting import action_blocks
-from bot.adapters.slack.payloads import PLATFORM, Json, escape, record, records, string
+from bot.adapters.slack.payloads import PLATFORM, Json, plain_text, record, records, string
 from bot.messages import Address, Person, Press
 from memory.scope import Scope
 
@@ -85,5 +85,4 @@ def _blocks(sections: Sequence[Section]) -> Iterator[Json]:
 
 
 def _plain(text: str) -> Json:
-    shown = next(cut(without_pings(well_formed(text)), 2000))
-    return {"type": "plain_text", "text": escape(shown), "emoji": False}
+    return plain_text(next(cut(without_pings(text), 2000)))

@@ -3,7 +3,7 @@
 import time
 
 from bot.adapters.private_input import Dialog
-from bot.adapters.slack.payloads import PLATFORM, Json, escape, record, string
+from bot.adapters.slack.payloads import PLATFORM, Json, plain_text, record, string
 from bot.messages import Address, Message, Person
 from memory.scope import Scope
 
@@ -16,12 +16,17 @@ def modal(at: Address, dialog: Dialog) -> Json:
     return {
         "type": "modal",
         "callback_id": "dialog",
-        "title": _plain(dialog.title),
-        "submit": _plain("Save"),
+        "title": plain_text(dialog.title),
+        "submit": plain_text("Save"),
         "private_metadata": f"{at.conversation} {dialog.command}",
         "blocks": [
-            {"type": "section", "text": _plain(dialog.text)},
-            {"type": "input", "block_id": _FIELD, "label": _plain(dialog.label), "element": field},
+            {"type": "section", "text": plain_text(dialog.text)},
+            {
+                "type": "input",
+                "block_id": _FIELD,
+                "label": plain_text(dialog.label),
+                "element": field,
+            },
         ],
     }
 
@@ -44,7 +49,3 @@ def submitted(workspace: str, payload: Json) -> Message | None:
         direct=chat.startswith("D"),
         addressed=True,
     )
-
-
-def _plain(text: str) -> Json:
-    return {"type": "plain_text", "text": escape(text), "emoji": False}

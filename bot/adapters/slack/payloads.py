@@ -28,5 +28,14 @@ def escape(text: str) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
+def plain_text(text: str) -> Json:
+    """A text object in which nothing is markup."""
+    return {"type": "plain_text", "text": escape(text), "emoji": False}
+
+
+def next_cursor(page: Json) -> str:
+    return string(page.get("response_metadata"), "next_cursor")
+
+
 def seconds(ts: str) -> float:
     return float(ts) if re.fullmatch(r"\d+(\.\d+)?", ts) else 0

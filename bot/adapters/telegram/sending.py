@@ -12,6 +12,7 @@ from bot.adapters import PlatformError
 from bot.adapters.telegram.client import FILE_SECONDS, LOST_CHAT, LOST_TOPIC, MB, Client
 from bot.adapters.telegram.parts import Part
 from bot.messages import Address, Button, File
+from core.context.clipping import one_line
 from memory.codec import storable
 
 MAX_PHOTO, MAX_UPLOAD = 10 * MB, 50 * MB
@@ -103,9 +104,8 @@ def number(text: str) -> int | None:
 
 def _keyboard(buttons: Sequence[Button]) -> InlineKeyboardMarkup | None:
     """One to a row, since a phone cuts off labels that share one."""
-    keys = []
-    for button in buttons:
-        label = " ".join(storable(button.label).split()) or "…"
-        label = label if len(label) <= MAX_LABEL else f"{label[: MAX_LABEL - 1]}…"
-        keys.append(InlineKeyboardButton(label, callback_data=button.data))
+    keys = [
+        InlineKeyboardButton(one_line(storable(b.label), MAX_LABEL) or "…", callback_data=b.data)
+        for b in buttons
+    ]
     return InlineKeyboardMarkup.from_column(keys) if keys else None

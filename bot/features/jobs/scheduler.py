@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 
 from bot.features.jobs import destinations, reports, runs, watchdogs
@@ -13,7 +12,7 @@ from bot.layout import line
 from bot.messages import Button, File, Message, Quote
 from bot.runtime import Runtime
 from bot.runtime.hooks import Hooks
-from bot.runtime.pacing import spare_time
+from bot.runtime.pacing import spare_time, wait_at_most
 from core.task import Task
 from core.workspace import Workspace
 from memory.database import UnavailableError
@@ -97,9 +96,7 @@ class Scheduler(Hooks):
                 await spare_time()  # A run costs far more than firing it, and would pile up.
             self._changed.clear()
             seconds = min([_LONGEST_SLEEP, *(due - time.time() for due in self._due.values())])
-            with suppress(TimeoutError):
-                async with asyncio.timeout(max(seconds, 0)):
-                    await self._changed.wait()
+            await wait_at_most(self._changed, max(seconds, 0))
 
     def tick(self, now: float) -> None:
         """Fire all that is due at this time, without a pause."""

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -13,6 +13,7 @@ from cachetools import TTLCache
 from bot.layout import line
 from bot.messages import Address, Button, File, Person
 from bot.runtime.keyed_workers import RowQueue
+from bot.runtime.pacing import wait_at_most
 from bot.runtime.queues.copies import Copies, remove_unneeded
 from bot.runtime.queues.mailbox import Mailbox
 from bot.runtime.workspaces import workspace_name
@@ -80,29 +81,20 @@ class Outbox:
         """Queue a message, in the caller's transaction if there is one."""
         outbox, mask = workspace.store.outbox, workspace.vault.mask
         labelled = tuple(replace(button, label=mask(button.label)) for button in buttons)
-        uploads = []
+        outgoing, uploads = partial(Outgoing, address, requester=requester), []
         with self.copies(workspace, requester) as made, workspace.store.db.transaction():
             for file in files:
                 try:
                     # This runs on the event loop, which must not wait for the disk.
                     kept = file if file.path else made.add("", file.open(), file.size, sync=False)
-                    upload = Outgoing(
-                        address, file_name=file.name, picture=file.picture, size=kept.size
-                    )
-                    uploads.append((replace(upload, requester=requester), kept.path))
+                    upload = outgoing(file_name=file.name, picture=file.picture, size=kept.size)
+                    uploads.append((upload, kept.path))
                 except OSError as error:
                     text += f"\n\nNot sent: {line(file.name)} ({(error.strerror or '').lower()})."
             add = partial(outbox.add, address.conversation, requester=requester)
-            message = Outgoing(
-                address,
-                mask(text) if masked else text,
-                labelled,
-                reply_to,
-                replaces,
-                mention=mention,
-                deletes=deletes,
-            )
-            add(encode(replace(message, requester=requester)), question=question)
+            text = mask(text) if masked else text
+            message = outgoing(text, labelled, reply_to, replaces, mention=mention, deletes=deletes)
+            add(encode(message), question=question)
             for upload, copy in uploads:
                 add(encode(upload), copy=copy)
         self.queue.wake(workspace, address.conversation)
@@ -161,8 +153,7 @@ class Outbox:
         key = (workspace.name, conversation)
         self._pausing.setdefault(key, set()).add(over := asyncio.Event())
         try:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(over.wait(), seconds)
+            await wait_at_most(over, seconds)
         finally:
             self._pausing[key].remove(over)
             if not self._pausing[key]:

@@ -74,7 +74,7 @@ class Outbox(Repository):
             SELECT copy FROM outbox INDEXED BY outbox_waiting
             WHERE payload IS NOT NULL AND copy IS NOT NULL
             UNION SELECT json_extract(value, '$.copy') FROM posts, json_each(files)"""
-        return {self.folder / row[0] for row in self._db.rows(sql)}
+        return {self.folder / copy for copy in self._db.column(sql)}
 
     def note_sent(self, row_id: int, message: str) -> None:
         sql = "UPDATE outbox SET sent = json_insert(sent, '$[#]', ?) WHERE id = ?"

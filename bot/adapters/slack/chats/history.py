@@ -17,7 +17,7 @@ from bot.adapters.slack.chats.paging import call_and_retry, pages
 from bot.adapters.slack.chats.people import People
 from bot.adapters.slack.failures import RefusedError
 from bot.adapters.slack.inbound import content
-from bot.adapters.slack.inbound.directory import MENTION, Directory, name_of
+from bot.adapters.slack.inbound.directory import MENTION, Directory, name_of, spell_mentions
 from bot.adapters.slack.payloads import PLATFORM, Json, records, seconds, string
 from bot.messages import Address, Person
 
@@ -190,7 +190,6 @@ def _named(posts: list[Post], names: dict[str, str]) -> list[Post]:
     def named(post: Post) -> Post:
         user = post.author.id.partition(":")[2]
         author = Person(post.author.id, post.author.name or names.get(user) or user)
-        text = MENTION.sub(lambda found: found[1] + (names.get(found[2]) or found[2]), post.text)
-        return replace(post, author=author, text=text)
+        return replace(post, author=author, text=spell_mentions(post.text, names))
 
     return list(map(named, posts))

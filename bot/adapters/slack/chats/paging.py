@@ -8,7 +8,7 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from bot.adapters import TryLaterError
 from bot.adapters.slack.api import call
-from bot.adapters.slack.payloads import Json, string
+from bot.adapters.slack.payloads import Json, next_cursor
 
 Method = Callable[..., Awaitable[AsyncSlackResponse]]
 
@@ -31,7 +31,7 @@ async def pages(method: Method, **arguments: Any) -> AsyncIterator[Json]:
     cursor = None
     while cursor != "":
         yield (page := await call_and_retry(method, cursor=cursor, **arguments))
-        following = string(page.get("response_metadata"), "next_cursor")
+        following = next_cursor(page)
         if following == cursor:
             raise TryLaterError("Slack sent the same page twice. Try again shortly.")
         cursor = following

@@ -6,6 +6,7 @@ import re
 from collections.abc import Awaitable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from cachetools import TTLCache
@@ -76,8 +77,7 @@ class Directory:
         return replace(filled, sender=sender, scope=scope, direct=incoming.direct and not unseen)
 
     async def with_names(self, team: Team, text: str) -> str:
-        names = await self.names(team, text)
-        return MENTION.sub(lambda m: m[1] + (names.get(m[2]) or m[2]), text)
+        return spell_mentions(text, await self.names(team, text))
 
     async def is_person(self, team: Team, user: str) -> bool:
         """False for a bot, and for anyone whom Slack does not describe."""
@@ -120,14 +120,12 @@ class Directory:
             asyncio.gather(*(_optional(files.resolve(team, file), file) for file in attached)),
         )
 
-        def named(text: str, sign: str = "@") -> str:
-            return MENTION.sub(lambda m: m[1].replace("@", sign) + (names.get(m[2]) or m[2]), text)
-
+        named = partial(spell_mentions, names=names)
         return replace(  # type: ignore[return-value]
             message,
             text=named(message.text),
             mentions=tuple(replace(each, name=named(each.name)) for each in message.mentions),
-            quotes=tuple(Quote(named(q.source, ""), named(q.text), q.message) for q in quotes),
+            quotes=tuple(Quote(named(q.source, at=""), named(q.text), q.message) for q in quotes),
             attachments=tuple(attachments),
         )
 
@@ -191,6 +189,11 @@ def _quoted(raw: Json, team: Team) -> list[Quote]:
     quotes = [Quote(source, "\n".join(filter(None, lines)), string(raw, "ts"))]
     quotes += [Quote(f"{source}, {quote.source}", quote.text) for quote in content.quotes(raw)]
     return [quote for quote in quotes if quote.text]
+
+
+def spell_mentions(text: str, names: dict[str, str], at: str = "@") -> str:
+    """Each mention as its name, or else its id. `at` goes before a person's."""
+    return MENTION.sub(lambda m: m[1].replace("@", at) + (names.get(m[2]) or m[2]), text)
 
 
 def name_of(user: Json) -> str:

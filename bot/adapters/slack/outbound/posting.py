@@ -11,7 +11,7 @@ from bot.adapters import PlatformError, TryLaterError
 from bot.adapters.slack.api import TRANSFER_SECONDS, Api, Team, attempt, call, sdk_log
 from bot.adapters.slack.failures import NO_THREAD, RefusedError, failure, plainer_may_work
 from bot.adapters.slack.outbound.markup import EDIT_BYTES, Part, cut, render, size, without_pings
-from bot.adapters.slack.payloads import PRIVATE_ID, Json, escape, string
+from bot.adapters.slack.payloads import PRIVATE_ID, Json, escape, plain_text, string
 from bot.messages import Address, Button, File
 
 QUIET: Json = {"unfurl_links": False, "unfurl_media": False, "parse": "none"}
@@ -107,7 +107,9 @@ def forms(part: Part, buttons: Sequence[Button], name: str = "") -> list[Json]:
         actions.insert(0, {"type": "section", "text": {"type": "mrkdwn", "text": mention}})
     notice = f"{part.notice} {mention}" if mention else part.notice
     formatted = [{"type": "markdown", "text": part.markdown}, *actions]
-    sections = [{"type": "section", "text": _plain(piece)} for piece in cut(part.markdown, 2900)]
+    sections = [
+        {"type": "section", "text": plain_text(piece)} for piece in cut(part.markdown, 2900)
+    ]
     choices: list[Json] = [{"text": notice, "blocks": formatted}]
     # Buttons and a mention need blocks, and so does a long edit.
     if actions or len(escape(part.markdown).encode()) > EDIT_BYTES:
@@ -129,10 +131,6 @@ def _label(text: str) -> Json:
     line = without_pings(" ".join(text.split())) or "…"
     shown = line if size(line) <= 75 else next(cut(line, 74)).rstrip() + "…"
     return {"type": "plain_text", "text": shown}
-
-
-def _plain(text: str) -> Json:
-    return {"type": "plain_text", "text": escape(text), "emoji": False}
 
 
 async def _respond(api: Api, team: Team, url: str, message: Json) -> None:

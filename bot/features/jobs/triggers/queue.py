@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from weakref import WeakValueDictionary
@@ -17,7 +16,7 @@ from bot.features.jobs.triggers.matching import wants
 from bot.runtime import Runtime
 from bot.runtime.audience import UnansweredError
 from bot.runtime.hooks import Hooks
-from bot.runtime.pacing import spare_time
+from bot.runtime.pacing import spare_time, wait_at_most
 from core import backoff, threads
 from core.sandbox.place import Place
 from core.task import Task
@@ -125,8 +124,7 @@ class Triggers(Hooks):
 
     async def _wait(self, workspace: Workspace, job: int, seconds: float) -> None:
         self._waits[workspace.name, job] = woken = asyncio.Event()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(woken.wait(), seconds)
+        await wait_at_most(woken, seconds)
 
     async def _wait_out(self, workspace: Workspace, job: int, seconds: float) -> None:
         """New events do not shorten this wait, but a shutdown does."""
