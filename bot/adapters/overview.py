@@ -8,7 +8,7 @@ from bot.messages import Address, Button, Person
 from memory.scope import Scope
 
 MOST_ITEMS = 12
-"""In one section."""
+"""The most that one section lists."""
 
 
 @dataclass(frozen=True)

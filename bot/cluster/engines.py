@@ -53,7 +53,7 @@ class Engines:
 
 
 def join(settings: CommonSettings) -> Engines:
-    """Those of a cluster that has been set up. Raises SettingsError or UnavailableError."""
+    """Connect to a cluster that has been set up. Raises SettingsError or UnavailableError."""
     if (marker := marker_of(settings.home)) and not marker.ready:
         raise SettingsError(
             f"`worktop cluster init` or `leave` has not finished with {settings.home}. "

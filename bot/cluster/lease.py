@@ -9,7 +9,7 @@ from memory.cluster.placements import Placement, Placements
 from memory.database import UnavailableError
 
 RENEWALS = 5
-"""Within the time that a lease lasts."""
+"""How often a lease is renewed within the time that it lasts."""
 
 
 class DeposedError(UnavailableError):
@@ -68,7 +68,7 @@ async def leased(placements: Placements, row: Placement, seconds: float) -> Asyn
         keeping.cancel()
 
 
-async def to_the_end(cleaning_up: Awaitable[None]) -> None:
+async def uninterrupted(cleaning_up: Awaitable[None]) -> None:
     """Both the lease and Temporal may cancel a holder, and the second must not cut this short."""
     task, cancelled = asyncio.ensure_future(cleaning_up), False
     while not task.done():

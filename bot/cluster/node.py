@@ -17,8 +17,8 @@ from bot.cluster.hosting import NodeWorkspaces
 from bot.cluster.lease import DeposedError, Lease, leased
 from bot.cluster.owned import owned
 from bot.cluster.reception import node_service
-from bot.cluster.running import Running
 from bot.cluster.temporal import Temporal
+from bot.cluster.workspace_run import WorkspaceRun
 from bot.operation.housekeeping import DAY
 from bot.operation.serving import DRAIN_SECONDS, listen_always
 from bot.runtime.workspaces import LOBBY, TERMINAL
@@ -45,12 +45,12 @@ class Node:
         build = node_service(engines, self._workspaces, self.temporal.wake)
         self.service = build_service(settings, adapters, settings.log_format, build=build)
         self.runtime = self.service.runtime
-        self.running: dict[str, Running] = {}
+        self.running: dict[str, WorkspaceRun] = {}
         self._placements, self._settings = engines.store.placements, settings
         self._turns = WeakValueDictionary[str, asyncio.Lock]()
         self._leaving, self._tidying = asyncio.Event(), self.runtime.new_workers()
         self.problems: dict[str, str] = {}
-        """By engine, as the watch last found them. The text is empty while that one works."""
+        """What the latest health check of each engine found. Empty while that one works."""
         self._refused_since: TTLCache[tuple[str, int], float] = TTLCache(10_000, 6 * 3600)
         self._peers = {each.platform: each for each in adapters if isinstance(each, Peer)}
         for platform, peer in self._peers.items():
@@ -114,7 +114,7 @@ class Node:
         except ReplicaLostError as error:
             self._tell_once(str(error))
             raise
-        except UnavailableError:  # The watch tells of a server that is down.
+        except UnavailableError:  # The health checks tell of a server that is down.
             raise
         except Exception as error:
             self.runtime.alerts.work_failed(name, error)
@@ -154,7 +154,7 @@ class Node:
             platform, _, own_id = name.partition("-")
             if peer := self._peers.get(platform):
                 peer.take_over(own_id)
-            running = Running(
+            running = WorkspaceRun(
                 self.runtime,
                 self.engines.store,
                 workspace,

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from bot.cluster.engines import Engines
-from bot.cluster.lease import DeposedError, Lease, to_the_end
+from bot.cluster.lease import DeposedError, Lease, uninterrupted
 from core.workspace import DATABASE, Workspace
 from memory.cluster.placements import Placement
 from memory.database import UnavailableError
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 _PAUSE = 0.25
 _SLOWEST_BYTES = 2_000_000
-"""Each second. A large file gets so much more time to be shipped."""
+"""A file gets one more second to be shipped for each so many bytes."""
 
 
 class OwnedWorkspace(Workspace):
@@ -124,7 +124,7 @@ async def owned(engines: Engines, lease: Lease, disk: Path) -> AsyncIterator[Own
         yield workspace
     finally:
         workspace.store.db.retire()
-        await to_the_end(_discard(engines, lease.row, folder / DATABASE))
+        await uninterrupted(_discard(engines, lease.row, folder / DATABASE))
 
 
 async def _discard(engines: Engines, held: Placement, database: Path) -> None:

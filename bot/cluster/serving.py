@@ -7,9 +7,9 @@ import time
 from contextlib import nullcontext, suppress
 
 from bot.cluster.engines import join
+from bot.cluster.health import HealthChecks
 from bot.cluster.marker import marker_of
 from bot.cluster.node import LISTENER, LIVE, Node
-from bot.cluster.watch import Watch
 from bot.operation import serving
 from bot.operation.locks import exclusively, shared
 from bot.operation.monitor import NodeView, monitoring
@@ -67,7 +67,7 @@ async def _serve(settings: CommonSettings) -> int:
             *(serving.listen_always(service, name) for name in shared_platforms),
             node.temporal.keep_waking(),
             node.follow_notifications(),
-            Watch(node).run(),
+            HealthChecks(node).run(),
         ]
         shares_ports.set(True)  # Any node takes any request, so those of one machine may share.
         lasting = [asyncio.create_task(part) for part in parts]

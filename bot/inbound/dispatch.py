@@ -31,7 +31,7 @@ from memory.records.sessions import Session
 log = logging.getLogger(__name__)
 
 _NOTICES_TO_A_STRANGER = 5
-"""In ten minutes."""
+"""The most that one stranger is sent in ten minutes."""
 
 
 @dataclass(eq=False, kw_only=True)

@@ -51,7 +51,7 @@ class Overview:
         visit, runtime, name = decode(_Visit, payload), self.runtime, workspace.name
         chat, person, scope = visit.chat, visit.person, visit.scope
         await self._dealt_with(name, chat)
-        owner = "owner" in runtime.access.standing(person, name)
+        owner = runtime.access.standing(person, name) in ("owner", "team owner")
         audit = partial(runtime.installation.audit, name, person.id)
         prefix = traits(chat.platform).prefix
         caller = Caller(workspace, scope, person, owner, audit, prefix)

@@ -15,7 +15,7 @@ from memory.installation import Installation
 
 
 class Adapters(dict[str, Adapter[Any]]):
-    """By platform."""
+    """Each adapter, by the name of its platform."""
 
     def __init__(self, adapters: Iterable[Adapter[Any]], installation: Installation) -> None:
         super().__init__({each.platform: with_streams(each) for each in adapters})

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from aiohttp import web
 
 MOST_BYTES = 10 << 20
-"""Of a request's body."""
+"""The largest body that a request may have."""
 shares_ports = ContextVar("shares_ports", default=False)
 """Whether others who say so too may listen on the same port, and get some of its callers."""
 

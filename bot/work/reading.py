@@ -14,8 +14,8 @@ from bot.runtime.queues import quarantine
 from bot.runtime.queues.inbox import deserialize
 from bot.runtime.queues.outbox import Outbox
 from bot.runtime.queues.quarantine import Quarantine
+from bot.work.chat_description import ChatDescriptions
 from bot.work.incoming_files import unpack
-from bot.work.whereabouts import Whereabouts
 from core import lifecycle
 from core.task import Task
 from core.turns.assigning import queue_command
@@ -33,7 +33,7 @@ class InboxReader:
     quarantine: Quarantine
     voice_model: str
     hooks: Sequence[Hooks] = ()
-    whereabouts: Whereabouts = field(default_factory=Whereabouts)
+    descriptions: ChatDescriptions = field(default_factory=ChatDescriptions)
 
     async def listen(self, task: Task) -> bool:
         """The loop's `listen`. It reads one message, since any may end the task."""
@@ -66,7 +66,7 @@ class InboxReader:
             task, adapter, message, row.role, owner, self.voice_model, self.hooks
         )
         if row.role == "request" and not task.row.replay:
-            words = replace(words, setting=await self.whereabouts.of(self.adapters, message))
+            words = replace(words, setting=await self.descriptions.of(self.adapters, message))
         said = await compose(task, words)
         with task.store.db.transaction():
             record_input(task, words, said)

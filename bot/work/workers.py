@@ -25,7 +25,7 @@ from memory.records.events import Ended, Finished
 from memory.records.tasks import TaskRow
 
 MOST_RUNNING = 10
-"""Of one person's tasks in one workspace."""
+"""How many of one person's tasks may run at once in one workspace."""
 MOST_RUNNING_IN_ALL = 100
 """Fewer than the databases that stay open, or each step would have to open its own again."""
 

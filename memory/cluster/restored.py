@@ -23,7 +23,7 @@ def fingerprint(path: Path) -> str:
     return digest.hexdigest()
 
 
-def make_ordinary(path: Path) -> None:
+def strip_litestream(path: Path) -> None:
     """Drop Litestream's tables, and leave one file with no log beside it."""
     with closing(sqlite3.connect(path, isolation_level=None)) as connection:
         for (table,) in connection.execute(_TABLES.format(_LITESTREAMS)).fetchall():

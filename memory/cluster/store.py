@@ -15,7 +15,7 @@ class NodeRow:
     silent: float
     """The seconds since it was last heard."""
     migrations: int
-    """How many of a workspace's it knows."""
+    """How many of the workspaces' migrations it knows."""
 
 
 class ClusterStore:

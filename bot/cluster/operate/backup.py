@@ -9,7 +9,7 @@ from pathlib import Path
 from bot.cluster.engines import Engines
 from bot.cluster.operate.reading import restore_latest
 from core.workspace import DATABASE
-from memory.cluster.restored import make_ordinary
+from memory.cluster.restored import strip_litestream
 from memory.cluster.transfer import export_installation
 from memory.database.schema import INSTALLATION
 
@@ -19,11 +19,11 @@ def databases(engines: Engines) -> dict[str, Callable[[Path], None]]:
 
     def installation(to: Path) -> None:
         export_installation(engines.store.db, to)
-        make_ordinary(to)
+        strip_litestream(to)
 
     def workspace(name: str, to: Path) -> None:
         asyncio.run(restore_latest(engines, name, to))
-        make_ordinary(to)
+        strip_litestream(to)
 
     found: dict[str, Callable[[Path], None]] = {INSTALLATION: installation}
     for row in engines.store.placements.all():

@@ -16,6 +16,7 @@ from core.workspace import DATABASE
 
 @contextmanager
 def alone_in(home: Path, refusal: str) -> Iterator[None]:
+    """Hold all of the home's locks, so that no bot, node or command runs meanwhile."""
     with ExitStack() as stack:
         for lock in {home / "locks" / "run", *home.glob("locks/*")}:
             stack.enter_context(exclusively(lock, refusal))

@@ -12,12 +12,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bot.cluster.engines import REPLICAS, Engines
+from bot.cluster.mail_taker import TRANSIENT_ERRORS
 from bot.cluster.marker import FILE, Marker
 from bot.cluster.operate import changeover
 from bot.cluster.operate.borrowing import COMMAND, Tell
 from bot.cluster.operate.reading import require_known, restore_latest
 from bot.cluster.reception import node_service
-from bot.cluster.taking import PASSING_ERRORS
 from bot.cluster.temporal import Temporal
 from bot.runtime import Runtime
 from bot.runtime.workspaces import Workspaces
@@ -26,7 +26,7 @@ from bot.startup import build_service, platform_adapters
 from core.workspace import DATABASE
 from memory.cluster import transfer
 from memory.cluster.mail import Mail
-from memory.cluster.restored import make_ordinary
+from memory.cluster.restored import strip_litestream
 from memory.database import UnavailableError
 from memory.database.backup import examine
 from memory.database.schema import INSTALLATION
@@ -98,7 +98,7 @@ async def _put_back(database: Path, write: Callable[[Path], Awaitable[None]]) ->
         await write(draft := Path(scratch, database.name))
         if not draft.exists():
             return False
-        make_ordinary(draft)
+        strip_litestream(draft)
         examine(draft)
         draft.chmod(0o600)
         with draft.open("rb") as file:
@@ -133,7 +133,7 @@ def _take_batch(runtime: Runtime, mail: Mail, name: str, tell: Tell) -> None:
     for row in rows:
         try:
             reply = handlers[row.kind](workspace, mail.cipher.decrypt(row.payload))
-        except PASSING_ERRORS:
+        except TRANSIENT_ERRORS:
             raise
         except Exception as error:  # No node could take it either.
             tell(f"Mail of the kind {row.kind} to {name} is dropped: {type(error).__name__}.")

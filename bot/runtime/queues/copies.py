@@ -32,7 +32,7 @@ Copy = Callable[[str, BinaryIO, int], File]
 
 
 class Copies:
-    """Those of one message."""
+    """The copies of one message's files."""
 
     def __init__(self, workspace: Workspace, person: str) -> None:
         self._folder = workspace.store.outbox.folder_of(person)

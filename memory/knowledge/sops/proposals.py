@@ -14,7 +14,7 @@ from memory.knowledge.sops.procedure_rows import file_rows, with_files, without_
 from memory.scope import READABLE, Scope, reader
 
 MOST_A_DAY = 5
-"""From one person to one teacher."""
+"""How many proposals one person may send to one teacher."""
 _WAITING = """SELECT p.id, base, teacher, proposer, proposer_name, address, p.date, task, outside,
     s.scope, s.name FROM proposals p JOIN sop_versions ON revision = base JOIN sops s ON s.id = sop
     WHERE p.procedure IS NOT NULL"""

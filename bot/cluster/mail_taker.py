@@ -18,7 +18,7 @@ from memory.database import STORAGE_ERRORS
 
 log = logging.getLogger(__name__)
 
-PASSING_ERRORS = (*STORAGE_ERRORS, SecretKeyError, OSError)
+TRANSIENT_ERRORS = (*STORAGE_ERRORS, SecretKeyError, OSError)
 """They are no fault of one row, so all the mail waits, and keeps its order."""
 _BATCH = 25
 
@@ -64,7 +64,7 @@ class MailTaker:
         workspace, handler = self._workspace, self._runtime.mailbox.handlers[row.kind]
         try:
             reply = handler(workspace, self._mail.cipher.decrypt(row.payload))
-        except PASSING_ERRORS:
+        except TRANSIENT_ERRORS:
             raise
         except Exception:
             log.exception("Mail of the kind %s to %s could not be taken", row.kind, workspace.name)

@@ -13,10 +13,10 @@ from bot.operation.housekeeping import DAY
 from memory.database import UnavailableError
 
 _FAILURES = 3
-"""In a row, before the owners are told."""
+"""The owners are told after so many failed checks in a row."""
 
 
-class Watch:
+class HealthChecks:
     def __init__(self, node: Node) -> None:
         self._node, self._engines, self._alerts = node, node.engines, node.runtime.alerts
         self._version = version("worktop")

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from bot.cluster.lease import to_the_end
+from bot.cluster.lease import uninterrupted
+from bot.cluster.mail_taker import TRANSIENT_ERRORS, MailTaker
 from bot.cluster.owned import OwnedWorkspace
-from bot.cluster.taking import PASSING_ERRORS, MailTaker
 from bot.operation.housekeeping import DAY, tidy
 from bot.runtime import Runtime
 from bot.runtime.keyed_workers import KeyedWorkers
@@ -26,7 +26,7 @@ _MAIL_AGAIN, _BLOCKED_AGAIN = 600, 3600
 """The longest sleep with mail that could not be taken, or with a chat that cannot be reached."""
 
 
-class Running:
+class WorkspaceRun:
     def __init__(
         self,
         runtime: Runtime,
@@ -56,7 +56,7 @@ class Running:
             due = await self._until_done()
         finally:
             self._mail.close()
-            await to_the_end(runtime.stop(workspace))
+            await uninterrupted(runtime.stop(workspace))
         await workspace.sync()
         with suppress(*STORAGE_ERRORS):
             await workspace.delete_old_replicas()
@@ -72,7 +72,7 @@ class Running:
                 await self._keep_up()
                 if (due := self._may_leave()) is not None:
                     return due
-            except PASSING_ERRORS as error:
+            except TRANSIENT_ERRORS as error:
                 self._runtime.alerts.work_failed(self.workspace.name, error)
             await wait_at_most(self.notified, 0.02 if self.leave_by else _TICK)
 

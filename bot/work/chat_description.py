@@ -16,7 +16,7 @@ LOOKUP_SECONDS = 1.0
 _LONGEST_NAME, _LONGEST_TOPIC = 17, 250
 
 
-class Whereabouts:
+class ChatDescriptions:
     def __init__(self) -> None:
         self._notes: TTLCache[Address, str] = TTLCache(1000, ttl=60)
 
