@@ -164,8 +164,8 @@ class Directory:
         async def look_up(sign: str, which: str) -> tuple[str, str]:
             if sign == "@":
                 return which, name_of(await self._user(team, which))
-            if (team.id, which) not in self._channel_names:
-                info = await self._channel(team, which)
+            known = (team.id, which) in self._channel_names
+            if not known and (info := await self._channel(team, which)):
                 # The bot may be in a private channel whose name these readers may not see.
                 name = "" if info.get("is_private") else string(info, "name")
                 self._channel_names[team.id, which] = name

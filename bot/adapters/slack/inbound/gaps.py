@@ -25,6 +25,8 @@ class Gaps:
     ) -> None:
         self._api, self._intake, self._take = api, intake, take
         self._since: dict[Address, float] = {}
+        self._widened: set[Address] = set()
+        """The gaps that have grown since a fetch began, and so are not closed by it."""
         self._filling, self._outage = asyncio.Lock(), asyncio.Event()
 
     def __bool__(self) -> bool:
@@ -62,6 +64,7 @@ class Gaps:
             chat, thread = string(event, "channel"), string(event, "thread_ts")
             address, before = Address(PLATFORM, workspace, chat, thread), seconds(ts) - 1e-6
             self._since[address] = min(before, self._since.get(address, before))
+            self._widened.add(address)
             self._outage.set()
 
     async def fill_after_outages(self) -> None:
@@ -77,6 +80,7 @@ class Gaps:
         """Fetch what was said in the gaps, latest first. What fails is left for the next time."""
         # Slack's rate limits are for each workspace, so none waits for another.
         async with self._filling:
+            self._widened.clear()
             gaps = defaultdict(list)
             for address, since in self._since.items():
                 gaps[address.workspace].append((address, since))
@@ -104,7 +108,8 @@ class Gaps:
             except Exception:
                 log.exception("Could not store what was missed in %s", address.conversation)
                 continue
-            del self._since[address]
+            if address not in self._widened:
+                del self._since[address]
 
     async def _fetch(self, team: Team, address: Address, since: float) -> None:
         missed: list[Json] = []

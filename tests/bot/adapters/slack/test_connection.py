@@ -4,6 +4,8 @@ import pytest
 
 from bot.adapters import UnreachableError
 from bot.adapters.slack import connection
+from bot.adapters.slack.api import Api
+from bot.adapters.slack.inbound.gaps import Gaps
 from memory.database import UnavailableError
 from tests.emulators.slack import BOB
 from tests.waiting import until
@@ -163,3 +165,25 @@ async def test_nothing_is_heard_until_slack_says_who_the_bot_is(slack, bot):
     await bot.restart()
     await slack.mention("hello")
     assert [message.text for message in await bot.settled()] == ["hello"]
+
+
+async def test_an_event_that_is_kept_out_while_its_gap_is_fetched_is_fetched_next(slack, bot):
+    await slack.dm("first")
+    [first], taken = await bot.settled(), []
+    api = Api(slack.bot_token, slack.url)
+    gaps = Gaps(api, bot.inbox, lambda team, address, raw: taken.append(raw["text"]))
+    event = {"type": "message", "channel": first.address.chat, "ts": first.id}
+    gaps.note_unstored(first.address.workspace, event)
+    history = api.history
+
+    async def overtaken(*arguments, **span):
+        page, api.history = await history(*arguments, **span), history
+        await slack.dm("second")
+        gaps.note_unstored(first.address.workspace, event | {"ts": (await bot.settled())[-1].id})
+        return page
+
+    api.history = overtaken
+    await gaps.fill()
+    await gaps.fill()
+    await api.close()
+    assert "second" in taken and not gaps

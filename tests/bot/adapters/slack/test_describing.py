@@ -167,3 +167,11 @@ async def test_another_server_never_sees_the_token(slack, bot):
 )
 def test_which_hosts_may_have_the_token(url, trusted):
     assert files.trusted(URL(url), URL("https://gateway.example/api/")) is trusted
+
+
+async def test_a_channels_name_is_asked_for_again_after_a_failed_lookup(slack, bot):
+    await slack.dm(f"sum up <#{PUBLIC}>")
+    slack.fail("conversations.info", times=99, body="<h1>Bad gateway</h1>", status=502)
+    assert (await bot.last()).text == f"sum up #{PUBLIC}"
+    slack.heal()
+    assert (await bot.last()).text == "sum up #general"
