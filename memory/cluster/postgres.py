@@ -66,15 +66,7 @@ class Postgres(Queries):
         self._problem, self._closed = "", False
 
     def execute(self, sql: str, parameters: Parameters = ()) -> psycopg.Cursor[_Row]:
-        if self._problem:
-            raise UnavailableError(self._problem)
-        self._closed, began = False, time.monotonic()
-        try:
-            self._connection = self._connection or self._connect()
-            return self._connection.execute(_placeholders(sql), _without_nul(parameters))
-        # The second is how a primary that became a standby answers.
-        except (psycopg.OperationalError, ReadOnlySqlTransaction, InsufficientPrivilege) as error:
-            raise self._failed(error, time.monotonic() - began) from None
+        return self._send(_placeholders(sql), _without_nul(parameters))
 
     def is_down(self) -> bool:
         """Whether the server is gone or still starting. One that refuses this user is up."""
@@ -86,9 +78,9 @@ class Postgres(Queries):
             self.execute("CREATE TABLE IF NOT EXISTS migrations (name text PRIMARY KEY)")
         applied = self.column("SELECT name FROM migrations")
         for name, script in scripts("cluster").items():
-            if name not in applied and self._connection:
+            if name not in applied:
                 with suppress(psycopg.errors.UniqueViolation):
-                    self._connection.execute(f"INSERT INTO migrations VALUES ('{name}'); {script}")
+                    self._send(f"INSERT INTO migrations VALUES ('{name}'); {script}")
 
     async def notifications(self, channel: str) -> AsyncIterator[str]:
         """An empty one once it listens, and then each payload while its own connection lasts."""
@@ -116,6 +108,17 @@ class Postgres(Queries):
         if connection := self._connection:
             self._connection = None
             connection.close()
+
+    def _send(self, sql: str, parameters: Parameters | None = None) -> psycopg.Cursor[_Row]:
+        if self._problem:
+            raise UnavailableError(self._problem)
+        self._closed, began = False, time.monotonic()
+        try:
+            self._connection = self._connection or self._connect()
+            return self._connection.execute(sql, parameters)
+        # The second is how a primary that became a standby answers.
+        except (psycopg.OperationalError, ReadOnlySqlTransaction, InsufficientPrivilege) as error:
+            raise self._failed(error, time.monotonic() - began) from None
 
     def _connect(self) -> _Connection:
         return _Connection.connect(self._url, row_factory=_rows, **_OPTIONS)

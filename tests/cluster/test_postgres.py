@@ -3,6 +3,7 @@
 import asyncio
 import time
 
+import psycopg
 import pytest
 
 from memory.cipher import Cipher
@@ -85,3 +86,13 @@ async def test_a_silent_server_holds_up_one_statement_and_loses_no_entry(store, 
 
     assert [entry.action for entry in entries] == ["first", "second"]
     assert before <= entries[0].time <= after
+
+
+async def test_a_migration_that_is_held_up_names_the_server(store, engines, monkeypatch):
+    url = engines[0].url(store.db.value("SELECT current_database()"))
+    monkeypatch.setattr("memory.cluster.postgres.WAIT_SECONDS", 0.3)
+    monkeypatch.setattr("memory.cluster.postgres.scripts", lambda schema: {"new": "SELECT 1"})
+    with psycopg.connect(url) as other:
+        other.execute("LOCK migrations IN SHARE MODE")
+        with pytest.raises(UnavailableError, match="WORKTOP_CLUSTER"):
+            store.db.migrate()
