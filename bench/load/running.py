@@ -78,10 +78,17 @@ class Running:
 
     def loop(self, since: float) -> tuple[list[float], float]:
         """How late each of the event loop's ticks came, and the share of the time it was busy."""
-        lines = (self.folder / "ticks").read_text().split("\n")[:-1]
-        ticks = [tick for line in lines if (tick := [*map(float, line.split())])[0] > since]
+        ticks = [tick for tick in self._ticks() if tick[0] > since]
         idle = (ticks[-1][2] - ticks[0][2]) / (ticks[-1][0] - ticks[0][0])
-        return [late for _, late, _ in ticks], 1 - idle
+        return [tick[1] for tick in ticks], 1 - idle
+
+    def held(self) -> list[float]:
+        """The bytes that SQLite holds now, and the number of blocks that Python does."""
+        return self._ticks()[-1][3:]
+
+    def _ticks(self) -> list[list[float]]:
+        lines = (self.folder / "ticks").read_text().split("\n")[:-1]
+        return [[*map(float, line.split())] for line in lines]
 
 
 @asynccontextmanager

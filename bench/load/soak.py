@@ -61,7 +61,8 @@ async def soak(minutes: float, rate: float) -> list[dict[str, object]]:
                     injected += 1
                 work.result()
                 await bot.answered(patience=120)
-            await asyncio.sleep(3)  # The counts are taken at rest.
+            await asyncio.sleep(6)  # The counts are taken at rest.
+            in_sqlite, blocks = bot.held()
             rows += [
                 {
                     "Minute": f"{number * minutes / ROUNDS:g}",
@@ -70,6 +71,8 @@ async def soak(minutes: float, rate: float) -> list[dict[str, object]]:
                     "Lost": len(bot.telegram.waiting),
                     "Crossed or repeated": bot.crossed(),
                     "Memory": f"{bot.megabytes():.0f} MB",
+                    "Of that, SQLite's": f"{in_sqlite / 2**20:.0f} MB",
+                    "Python's blocks": f"{blocks / 1000:,.0f}k",
                     "Descriptors": bot.descriptors(),
                     "Children": bot.children(),
                     "Load": f"{os.getloadavg()[0]:.1f}",

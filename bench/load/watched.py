@@ -1,6 +1,8 @@
-"""`worktop run` on an event loop that logs how late it is, and how long it has been idle."""
+"""`worktop run` on an event loop that logs its lateness, its idle time and what memory holds."""
 
+import _sqlite3
 import asyncio
+import ctypes
 import selectors
 import sys
 import time
@@ -8,6 +10,7 @@ import time
 from bot.cli import main
 
 TICK = 0.05
+_SQLITE = ctypes.CDLL(getattr(_sqlite3, "__file__", None))
 
 
 class Selector(selectors.DefaultSelector):
@@ -25,7 +28,8 @@ class Policy(asyncio.DefaultEventLoopPolicy):
         loop = asyncio.SelectorEventLoop(selector := Selector())
 
         def tick(due: float) -> None:
-            print(now := loop.time(), now - due, selector.idle, file=ticks, flush=True)
+            held = _SQLITE.sqlite3_memory_used(), sys.getallocatedblocks()
+            print(now := loop.time(), now - due, selector.idle, *held, file=ticks, flush=True)
             loop.call_at(now + TICK, tick, now + TICK)
 
         loop.call_soon(tick, loop.time())
