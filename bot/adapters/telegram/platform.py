@@ -10,6 +10,7 @@ from bot.adapters.platform import Findings, Platform
 from bot.messages import Address
 from bot.settings import BasicSettings
 from bot.settings.values import Token, Url, without_suffix
+from memory.optional_imports import without
 
 
 class TelegramSettings(BasicSettings):
@@ -25,7 +26,9 @@ def _conflicts(settings: TelegramSettings) -> list[tuple[str, object, str]]:
 
 
 def _adapter(settings: TelegramSettings, menu: Mapping[str, str]) -> Adapter[Any]:
-    from bot.adapters.telegram.adapter import TelegramAdapter
+    # For Telegram Passport and httpx's command line, which would take 10 MB.
+    with without("cryptography", "httpx._main"):
+        from bot.adapters.telegram.adapter import TelegramAdapter
 
     return TelegramAdapter(settings.telegram_bot_token, settings.telegram_api_url, menu)
 

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 from typing import Literal
@@ -92,12 +92,9 @@ def tools(place: Place) -> Files:
         "pyvenv.cfg": os.fsencode(venv),
         f"{SITE}/worktop.pth": os.fsencode("\n".join([*_HOOKS, guard(own), own, *host.libraries])),
         # Any other Python, such as the host's or a venv's, finds this through PYTHONPATH.
-        f"{SITE}/sitecustomize.py": guard().encode(),
-        f"{SITE}/_worktop_imports.py": _program("imports.py"),
-        f"{SITE}/__pycache__/_worktop_imports.{sys.implementation.cache_tag}.pyc": _compiled(
-            "imports.py"
-        ),
-        **{f"{SITE}/_worktop_{name}.pyc": _compiled(f"{name}.py") for name in _MODULES},
+        **_for_any_python("sitecustomize", guard().encode()),
+        **_for_any_python("_worktop_imports", _program("imports.py")),
+        **{f"{SITE}/_worktop_{n}.pyc": _compiled(n, _program(f"{n}.py")) for n in _MODULES},
         "agent.py": _program("agent.py"),
         "bin/agent": shim(python, "-IS", f"{base}/agent.py"),
         "bin/python": python,
@@ -132,11 +129,16 @@ def _program(name: str) -> bytes:
     return (Path(__file__).parents[1] / "inside" / name).read_bytes()
 
 
-@cache
-def _compiled(name: str) -> bytes:
+def _for_any_python(module: str, source: bytes) -> Files:
+    cached = f"{SITE}/__pycache__/{module}.{sys.implementation.cache_tag}.pyc"
+    return {f"{SITE}/{module}.py": source, cached: _compiled(module, source)}
+
+
+@lru_cache(100)
+def _compiled(name: str, source: bytes) -> bytes:
     """The toolchain is read-only, so Python would otherwise compile this again for every run."""
     unchecked = b"\1" + bytes(11)
-    return MAGIC_NUMBER + unchecked + marshal.dumps(compile(_program(name), name, "exec"))
+    return MAGIC_NUMBER + unchecked + marshal.dumps(compile(source, f"{name}.py", "exec"))
 
 
 def stage(place: Place, script: Script, at: str) -> tuple[Files, list[str], dict[str, str]]:
