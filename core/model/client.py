@@ -23,7 +23,7 @@ from core.model.failures import (
     smaller_output,
 )
 from core.model.messages import Response as Response
-from core.model.names import SERVICES, service_of, split_name
+from core.model.names import Service, service_of, split_name
 from core.model.prices import CacheRates, Price, Prices
 from core.model.provider import Call, Endpoint, Provider
 from core.model.provider import ModelRequest as ModelRequest
@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 BACKOFF = (0.5, 2, 6, 15, 35, 60)
 LONGEST_WAIT = 60
-PATIENCE = 150
+RETRY_SECONDS = 150
 """No try starts later than this many seconds after the first one failed."""
 
 
@@ -105,7 +105,7 @@ class Model:
             tell(f"The model {names.pop(0)} declined, so {names[0]} takes over.")
         elif _only_thought(first):
             tell("The model used all its output for thinking, so it gets another try.")
-            call = self._eased(call, names[0])
+            call = self._with_room_to_answer(call, names[0])
         else:
             return first
         second = await self._with_retries(call, names, asker, tell)
@@ -178,15 +178,15 @@ class Model:
                 names.reverse()
                 pause = pause if failed > 2 else 0
             pause = min(pause, LONGEST_WAIT)
-            deadline = min(deadline, time.monotonic() + PATIENCE)
+            deadline = min(deadline, time.monotonic() + RETRY_SECONDS)
             if time.monotonic() + pause > deadline:
                 return failure
             when = f"in {math.ceil(pause)} s" if pause else "now"
             tell(f"The model's server {describe_outage(outcome)}. Trying {names[0]} {when}.")
             await asyncio.sleep(pause)
 
-    def _eased(self, call: Call, name: str) -> Call:
-        """With more room for the output, or with less effort where the server has no more room."""
+    def _with_room_to_answer(self, call: Call, name: str) -> Call:
+        """More output tokens, or less effort where the server allows no more of them."""
         if self._output_limits.get(name, math.inf) >= 2 * call.max_tokens:
             return replace(call, max_tokens=4 * call.max_tokens)
         return replace(call, effort=call.effort if call.effort in ("none", "minimal") else "low")
@@ -194,35 +194,39 @@ class Model:
     def _served_for(self, name: str) -> str:
         return self._served.get(name) or split_name(name)[1]
 
-    def _explain(self, error: AttemptError, name: str) -> Failure:
+    def _service(self, name: str) -> Service:
+        """The model's service, with the names of the settings that were really used."""
         endpoint, usual = self.endpoint(name), service_of(name)
-        service = replace(
+        return replace(
             usual,
             key_variable=endpoint.key_variable or usual.key_variable,
             url_variable=endpoint.url_variable or usual.url_variable,
         )
-        return explain(error, name, endpoint.api_key, service)
+
+    def _explain(self, error: AttemptError, name: str) -> Failure:
+        return explain(error, name, self.endpoint(name).api_key, self._service(name))
 
     async def _provider(self, name: str) -> Provider | Failure:
         """The provider of the model `name`, connected at its first use."""
         prefix, _ = split_name(name)
         if prefix not in self._connecting:
-            connect = asyncio.to_thread(self._connect, prefix, self.endpoint(name))
-            self._connecting[prefix] = asyncio.create_task(connect)
+            self._connecting[prefix] = asyncio.create_task(asyncio.to_thread(self._connect, name))
         return await asyncio.shield(self._connecting[prefix])
 
-    def _connect(self, prefix: str, endpoint: Endpoint) -> Provider | Failure:
+    def _connect(self, name: str) -> Provider | Failure:
+        from core.model.providers.connection import set_up
+
+        endpoint, service = self.endpoint(name), self._service(name)
         gc.disable()  # An SDK's thousands of classes would set off collections that free nothing.
         try:
-            module = importlib.import_module(f"core.model.providers.{SERVICES[prefix].module}")
+            module = importlib.import_module(f"core.model.providers.{service.module}")
         finally:
             gc.enable()
-        if prefix:
+        if split_name(name)[0]:
             importlib.import_module("genai_prices.data")  # Here, so as not to hold up the loop.
         # A local server says nothing until it has read the whole prompt, which may take long.
         silence = self._silence or (900 if endpoint.base_url else 300)
-        provider: Provider | Failure = module.connect(endpoint, silence)
-        return provider
+        return set_up(module.connect, endpoint, silence, service)
 
     async def _attempt_within_limits(
         self, provider: Provider, call: Call, name: str

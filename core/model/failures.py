@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from core.model.names import Service, service_of, split_name
+from memory.codec import storable
 
 Kind = Literal[
     "key",
@@ -19,7 +20,7 @@ Kind = Literal[
     "rejected",
 ]
 FOR_OWNERS: tuple[Kind, ...] = ("key", "workspace", "quota", "address", "model", "unavailable")
-"""These lie with the settings or the server, and no other request would fare better."""
+"""The failures that come from the settings or the server, so that every request would fail."""
 
 
 @dataclass(frozen=True)
@@ -197,12 +198,17 @@ def describe_outage(error: AttemptError) -> str:
     }.get(error.status, "is having trouble")
 
 
+def quotable(said: str, most: int = 500) -> str:
+    """The start of a server's words, as one line of valid text."""
+    return " ".join(storable(said).split())[:most]
+
+
 def explain(
     error: AttemptError, model: str, api_key: str, service: Service | None = None
 ) -> Failure:
     # A dummy key such as "x" is no secret, and hiding it would garble the server's words.
     said = error.said.replace(api_key, "[key]") if len(api_key) >= 8 else error.said
-    said = " ".join(said.encode(errors="replace").decode().split())[:300].rstrip(".")
+    said = quotable(said, 300).rstrip(".")
     if not said and error.status not in (0, 200, 408):
         said = f"status {error.status}"
     kind, quoted = classify(error), f" ({said})" if said else ""

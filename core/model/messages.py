@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from core.model.failures import quotable
 from core.model.history import accepted_id, blocks_of, for_messages_api
 from core.nesting import too_deep
 from memory.codec import storable
@@ -25,6 +26,7 @@ _AROUND_NAME = re.compile(r"^functions\.|<\|.*", re.DOTALL)
 REPEATING = "circling"
 """The stop reason of a reply that we cut off, because it repeated one phrase over and over."""
 MALFORMED = "schema_enforcement_failed"
+"""The stop reason where the server could not read its own model's tool call."""
 ONLY_THINKING = "only_thinking"
 """The stop reason where thinking used all output tokens, and a second try was no better."""
 
@@ -133,7 +135,7 @@ class MessageBuilder:
         self._blocks[index] = block
 
     def watch(self, delta: str) -> None:
-        """Look for repetition in a delta that goes into no block this way."""
+        """Look for repetition in a delta that is not given to `add`."""
         self._watched.append(delta)
         if _is_repeating(self._watched):
             self.message["stop_reason"] = REPEATING
@@ -145,8 +147,8 @@ class MessageBuilder:
 
     def response(self, name: str, history: Iterable[Block]) -> Response:
         """`name` is the model that was asked for."""
-        texts = (self.message["stop_reason"], self.message.get("model") or name)
-        stop_reason, model = (str(text).encode(errors="replace").decode() for text in texts)
+        stop_reason = storable(str(self.message["stop_reason"]))
+        model = storable(str(self.message.get("model") or name))
         if stop_reason == REPEATING:
             # The server's count never arrived, but each delta was at least a token.
             self._usage["output_tokens"] = sum(map(len, [self._watched, *self._parts.values()]))
@@ -158,7 +160,7 @@ class MessageBuilder:
     def _refusal(self) -> str:
         details = self.message.get("stop_details")
         said = isinstance(details, dict) and (details.get("explanation") or details.get("category"))
-        return " ".join(str(said or "").encode(errors="replace").decode().split())[:500]
+        return quotable(str(said or ""))
 
     def _repaired(self, history: Iterable[Block]) -> tuple[Block, ...]:
         """The blocks, repaired only where the next request would be refused for them."""

@@ -18,13 +18,11 @@ from anthropic._base_client import AsyncAPIClient
 
 from core.backoff import retry_after
 from core.model import messages
-from core.model.failures import AttemptError, Failure, read_error
+from core.model.failures import AttemptError, read_error
 from core.model.messages import REPEATING, Response
 from core.model.provider import Call, Endpoint
 from core.model.providers import connection
 from memory.records.events import Block
-
-_BAD_KEY = "ANTHROPIC_API_KEY holds a character that no key has. Paste it again, then restart."
 
 
 @dataclass(frozen=True)
@@ -60,34 +58,22 @@ class Provider:
         await self.client.close()
 
 
-def connect(endpoint: Endpoint, silence: float) -> Provider | Failure:
+def connect(endpoint: Endpoint, silence: float) -> Provider:
     """A client that takes neither key nor address from the environment."""
-    api_key, base_url = endpoint.api_key, endpoint.base_url
-    if not (api_key.isascii() and api_key.isprintable()):
-        return Failure("key", _BAD_KEY)
     # People often paste the address with the part that the SDK adds.
-    root = (base_url or "https://api.anthropic.com").strip().rstrip("/")
+    root = (endpoint.base_url or "https://api.anthropic.com").strip().rstrip("/")
     root = re.sub(r"/v1(/messages)?$", "", root)
     # A server on the local network may want no key, but the SDK insists on one.
-    key = api_key or "none"
+    key = endpoint.api_key or "none"
     headers: dict[str, Any] = {"authorization": f"Bearer {key}", "x-api-key": Omit()}
-    headers |= endpoint.headers
-    try:
-        url = httpx2.URL(root)
-        if not connection.is_usable(url):
-            return connection.bad_address("ANTHROPIC_BASE_URL")
-        client = AsyncAnthropic(
-            api_key=key,
-            base_url=url,
-            default_headers=headers,
-            open_telemetry=False,
-            **connection.options(DefaultAsyncHttpxClient, endpoint, silence),
-        )
-        return Provider(client)
-    except httpx2.InvalidURL:
-        return connection.bad_address("ANTHROPIC_BASE_URL")
-    except connection.SETUP_ERRORS as error:
-        return connection.not_set_up(error)
+    client = AsyncAnthropic(
+        api_key=key,
+        base_url=connection.checked(httpx2.URL(root)),
+        default_headers=headers | dict(endpoint.headers),
+        open_telemetry=False,
+        **connection.options(DefaultAsyncHttpxClient, endpoint, silence),
+    )
+    return Provider(client)
 
 
 async def _read(reply: httpx2.Response, name: str, history: list[Block]) -> Response | AttemptError:

@@ -46,7 +46,7 @@ def connect(endpoint: Endpoint, silence: float) -> cloud.Provider | Failure:
         return Failure("rejected", _NO_REGION)
     credentials = {"api_key": endpoint.api_key} if endpoint.api_key else options
     options = credentials | {"aws_region": region, "middleware": [_as_events]}
-    return cloud.connect(Provider, AsyncAnthropicBedrock, endpoint, silence, options)
+    return Provider(cloud.client(AsyncAnthropicBedrock, endpoint, silence, **options))
 
 
 async def _as_events(request: APIRequest, call_next: AsyncCallNext) -> Any:

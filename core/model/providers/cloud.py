@@ -1,7 +1,7 @@
 """What Bedrock and Vertex AI share: the Messages API, behind a cloud's address and credentials."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import ClassVar
 
 import httpx2
@@ -27,25 +27,14 @@ class Provider(anthropic.Provider):
         )
 
 
-def connect(
-    provider: type[Provider],
-    sdk_client: Callable[..., AsyncAPIClient],
-    endpoint: Endpoint,
-    silence: float,
-    options: Mapping[str, object],
-) -> Provider | Failure:
-    try:
-        client = sdk_client(
-            base_url=endpoint.base_url,
-            open_telemetry=False,
-            **connection.options(DefaultAsyncHttpxClient, endpoint, silence),
-            **options,
-        )
-    except (httpx2.InvalidURL, *connection.SETUP_ERRORS) as error:
-        return connection.not_set_up(error, "the cloud's region, ")
+def client(
+    sdk_client: Callable[..., AsyncAPIClient], endpoint: Endpoint, silence: float, **options: object
+) -> AsyncAPIClient:
+    shared = connection.options(DefaultAsyncHttpxClient, endpoint, silence)
+    made = sdk_client(base_url=endpoint.base_url, open_telemetry=False, **shared, **options)
     # The SDK adds ANTHROPIC_CUSTOM_HEADERS, which may hold the key of another server.
-    client._custom_headers = endpoint.headers
-    return provider(client)
+    made._custom_headers = endpoint.headers
+    return made
 
 
 def not_installed(extra: str) -> Failure:

@@ -1,13 +1,14 @@
 """What every SDK's client is given, and what it means when a connection fails."""
 
+from collections.abc import Callable
 from typing import Any
 
 import httpx2
 
 from core.model.failures import AttemptError, Failure
-from core.model.provider import Endpoint
+from core.model.names import Service
+from core.model.provider import Endpoint, Provider
 
-SETUP_ERRORS = (ImportError, OSError, ValueError)
 GARBLED = AttemptError(0, "a part of the answer was garbled")
 
 
@@ -28,24 +29,35 @@ def options(http_client: type[httpx2.AsyncClient], endpoint: Endpoint, silence: 
     }
 
 
-def is_usable(url: httpx2.URL) -> bool:
-    return url.scheme in ("http", "https") and bool(url.host) and (url.port or 0) < 2**16
+def checked(url: httpx2.URL) -> httpx2.URL:
+    if url.scheme not in ("http", "https") or not url.host or (url.port or 0) >= 2**16:
+        raise httpx2.InvalidURL("It is no web address.")
+    return url
 
 
-def bad_address(variable: str) -> Failure:
-    return Failure(
-        "rejected", f"{variable} is not an http:// or https:// address. Correct it, then restart."
-    )
-
-
-def not_set_up(error: Exception, also: str = "") -> Failure:
-    """Names only the error's type, since its text could show a proxy's password."""
-    return Failure(
-        "rejected",
-        f"The connection to the model could not be set up ({type(error).__name__}). Check {also}"
-        "SSL_CERT_FILE, and that HTTPS_PROXY and ALL_PROXY are unset, or http:// or socks5:// "
-        "addresses, then restart.",
-    )
+def set_up(
+    connect: Callable[[Endpoint, float], Provider | Failure],
+    endpoint: Endpoint,
+    silence: float,
+    service: Service,
+) -> Provider | Failure:
+    """Call a provider's `connect`, and name the setting that is wrong if it cannot work."""
+    if not (endpoint.api_key.isascii() and endpoint.api_key.isprintable()):
+        cause = f"{service.key_variable} holds a character that no key has"
+        return Failure("key", f"{cause}. Paste it again, then restart.")
+    try:
+        return connect(endpoint, silence)
+    except httpx2.InvalidURL:
+        cause = f"{service.url_variable} gives no http:// or https:// address"
+        return Failure("rejected", f"{cause}. Correct it, then restart.")
+    except (ImportError, OSError, ValueError) as error:
+        # Only the error's type is named, since its text could show a proxy's password.
+        return Failure(
+            "rejected",
+            f"The connection to the model could not be set up ({type(error).__name__}). Check "
+            f"{service.url_variable}, SSL_CERT_FILE, and that HTTPS_PROXY and ALL_PROXY are unset, "
+            "or http:// or socks5:// addresses, then restart.",
+        )
 
 
 def broken(error: Exception) -> AttemptError:

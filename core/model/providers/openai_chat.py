@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from core.model.failures import AttemptError, Failure
+from core.model.failures import AttemptError
 from core.model.messages import Response
 from core.model.openai_formats import chat_request
 from core.model.openai_formats.chat_reply import ChatReply
@@ -65,9 +65,8 @@ class Provider:
         return outcome
 
 
-def connect(endpoint: Endpoint, silence: float) -> Provider | Failure:
-    server = openai_server.connect(endpoint, silence)
-    return server if isinstance(server, Failure) else Provider(server)
+def connect(endpoint: Endpoint, silence: float) -> Provider:
+    return Provider(openai_server.connect(endpoint, silence))
 
 
 def _demanded(error: AttemptError) -> set[str]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from core.model.failures import AttemptError, Failure
+from core.model.failures import AttemptError
 from core.model.messages import Response
 from core.model.openai_formats import responses_request
 from core.model.openai_formats.responses_reply import ResponsesReply
@@ -25,6 +25,5 @@ class Provider:
         await self.server.close()
 
 
-def connect(endpoint: Endpoint, silence: float) -> Provider | Failure:
-    server = openai_server.connect(endpoint, silence)
-    return server if isinstance(server, Failure) else Provider(server)
+def connect(endpoint: Endpoint, silence: float) -> Provider:
+    return Provider(openai_server.connect(endpoint, silence))

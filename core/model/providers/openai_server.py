@@ -11,9 +11,8 @@ from openai import APIConnectionError, APIStatusError, AsyncOpenAI, DefaultAsync
 from openai._streaming import SSEDecoder
 
 from core.backoff import retry_after
-from core.context.clipping import one_line
 from core.model import messages
-from core.model.failures import AttemptError, Failure, classify
+from core.model.failures import AttemptError, classify, quotable
 from core.model.messages import REPEATING, Response
 from core.model.openai_formats import errors
 from core.model.openai_formats.chat_reply import ChatReply
@@ -21,7 +20,6 @@ from core.model.openai_formats.common import wants_search
 from core.model.openai_formats.responses_reply import ResponsesReply
 from core.model.provider import Call, Endpoint
 from core.model.providers import connection
-from memory.codec import storable
 from memory.records.events import Block, Usage
 
 log = logging.getLogger(__name__)
@@ -61,7 +59,7 @@ class Server:
             if isinstance(outcome, Response):
                 return outcome
             if stop_reason := errors.stop_reason(outcome):
-                why = one_line(storable(outcome.said), 500) if stop_reason == "refusal" else ""
+                why = quotable(outcome.said) if stop_reason == "refusal" else ""
                 return Response((), stop_reason, Usage(), call.model, why)
             if not (field := _refused_field(outcome, sent)):
                 return outcome
@@ -104,31 +102,24 @@ class Server:
             return connection.broken(error)
 
 
-def connect(endpoint: Endpoint, silence: float) -> Server | Failure:
+def connect(endpoint: Endpoint, silence: float) -> Server:
     """A client that takes neither key nor address from the environment."""
-    try:
-        url = api_root(endpoint.base_url)
-        if not connection.is_usable(url):
-            return connection.bad_address("OPENAI_BASE_URL")
-        client = AsyncOpenAI(
-            # A server on the local network may want no key, but the SDK insists on one.
-            api_key=endpoint.api_key or "none",
-            admin_api_key="",
-            # Without these two, the SDK strikes their headers.
-            organization=endpoint.headers.get("openai-organization"),
-            project=endpoint.headers.get("openai-project"),
-            base_url=url.copy_with(query=None),
-            default_query=dict(url.params),
-            default_headers=endpoint.headers,
-            **connection.options(DefaultAsyncHttpxClient, endpoint, silence),
-        )
-        given = httpx2.URL(endpoint.base_url or url).copy_with(query=None)
-        is_bare = given.path == "/" and url.path == "/v1"
-        return Server(client, str(given).rstrip("/") if is_bare else None)
-    except httpx2.InvalidURL:
-        return connection.bad_address("OPENAI_BASE_URL")
-    except connection.SETUP_ERRORS as error:
-        return connection.not_set_up(error)
+    url = connection.checked(api_root(endpoint.base_url))
+    client = AsyncOpenAI(
+        # A server on the local network may want no key, but the SDK insists on one.
+        api_key=endpoint.api_key or "none",
+        admin_api_key="",
+        # Without these two, the SDK strikes their headers.
+        organization=endpoint.headers.get("openai-organization"),
+        project=endpoint.headers.get("openai-project"),
+        base_url=url.copy_with(query=None),
+        default_query=dict(url.params),
+        default_headers=endpoint.headers,
+        **connection.options(DefaultAsyncHttpxClient, endpoint, silence),
+    )
+    given = httpx2.URL(endpoint.base_url or url).copy_with(query=None)
+    is_bare = given.path == "/" and url.path == "/v1"
+    return Server(client, str(given).rstrip("/") if is_bare else None)
 
 
 def api_root(address: str | None) -> httpx2.URL:

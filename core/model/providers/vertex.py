@@ -49,4 +49,4 @@ def connect(endpoint: Endpoint, silence: float) -> cloud.Provider | Failure:
         return Failure("rejected", _NO_PROJECT)
     region = endpoint.options.get("region", "global")
     options = {"credentials": credentials, "project_id": project, "region": region}
-    return cloud.connect(Provider, AsyncAnthropicVertex, endpoint, silence, options)
+    return Provider(cloud.client(AsyncAnthropicVertex, endpoint, silence, **options))

@@ -5,8 +5,9 @@ import time
 
 import pytest
 
-from core.model.client import BACKOFF, ModelRequest
+from core.model.client import BACKOFF, Model, ModelRequest
 from core.model.messages import MALFORMED
+from core.model.provider import Endpoint
 from tests.emulators import anthropic as fault
 from tests.emulators.anthropic import error, raw, say
 from tests.rig.providers import model_on, serving
@@ -106,9 +107,9 @@ async def test_an_echoed_key_stays_out_of_the_message(api, model):
         ({"api_key": "sk-ant-“pasted”"}, "ANTHROPIC_API_KEY"),
         ({"api_key": "sk-ant-two\nlines"}, "ANTHROPIC_API_KEY"),
         ({"api_key": ""}, "ANTHROPIC_API_KEY"),
-        ({"base_url": "127.0.0.1"}, "ANTHROPIC_BASE_URL is not"),
-        ({"base_url": "http://127.0.0.1:port"}, "ANTHROPIC_BASE_URL is not"),
-        ({"base_url": "http://127.0.0.1:99999"}, "ANTHROPIC_BASE_URL is not"),
+        ({"base_url": "127.0.0.1"}, "ANTHROPIC_BASE_URL gives no"),
+        ({"base_url": "http://127.0.0.1:port"}, "ANTHROPIC_BASE_URL gives no"),
+        ({"base_url": "http://127.0.0.1:99999"}, "ANTHROPIC_BASE_URL gives no"),
     ],
 )
 async def test_a_bad_setting_is_named_without_waiting(model_with, settings, named):
@@ -133,7 +134,7 @@ async def test_patience_ends_after_seven_tries(api, model):
 
 
 async def test_patience_also_ends_when_the_pauses_add_up(api, model, monkeypatch):
-    monkeypatch.setattr("core.model.client.PATIENCE", 20)
+    monkeypatch.setattr("core.model.client.RETRY_SECONDS", 20)
     api.script = [fault.rate_limited(30), say("Too late.")]
     assert (await model.respond(HELLO)).kind == "unavailable"
 
@@ -254,3 +255,14 @@ async def test_a_spent_quota_is_left_to_a_fallback_on_another_server_alone(tmp_p
         await asyncio.gather(*(model.close() for model in models))
         assert (same.kind, other.stop_reason) == ("quota", "end_turn")
         assert len(first.api.requests) == 2
+
+
+@pytest.mark.parametrize("prefix", ["", "openai", "openai-responses", "bedrock"])
+@pytest.mark.parametrize("key", ["sk-lantern\u200bmoth", "sk-lantern\nmoth"])
+async def test_a_key_that_was_pasted_badly_is_named_and_never_shown(api, prefix, key):
+    endpoint = Endpoint(key, api.url, options={"aws_region": "us-east-1"}, key_variable="THE_KEY")
+    model = Model(name=f"{prefix}:first".lstrip(":"), endpoints={prefix: endpoint})
+    failure = await model.check()
+    await model.close()
+    assert failure.kind == "key" and failure.message.startswith("THE_KEY holds a character")
+    assert "lantern" not in failure.message and not api.requests
