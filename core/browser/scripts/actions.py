@@ -111,18 +111,20 @@ class ScriptHelpers:
             await self._use(first, "type", lambda element: element.do("focus"))
         given = _text(first if second is None else second)
         keys = [_key(name) for name in re.split(r"(?<=.)\+(?=.)", given)]
-        if "Control" in keys and len(keys[-1]) == 1:
+        control = any(key.startswith("Control") for key in keys)  # Such as ControlLeft, too.
+        if control and len(keys[-1]) == 1:
             keys[-1] = keys[-1].lower()
         # All of Chromium has one clipboard, so what it holds may come from another scope.
-        if ("Control" in keys and keys[-1] in ("v", "KeyV")) or keys[-1] in ("Insert", "Paste"):
+        if {"Insert", "Paste", *(("v", "V", "KeyV") if control else ())}.intersection(keys):
             raise BrowserError("Pasting is switched off. Use type(text).")
         try:
             await self._keyboard.press("+".join(keys))
         except Error as error:
             if "Unknown key" not in error.message:
                 raise
-            for key in {"Control", "Shift", "Alt"}.intersection(keys):
-                await self._keyboard.up(key)
+            for key in keys:  # Those before the unknown one are still held down.
+                with suppress(Error):
+                    await self._keyboard.up(key)
             raise BrowserError("That is no key. Name one like Enter, Tab or Control+A.") from None
 
     async def drag(self, target: object, onto: object) -> None:

@@ -340,3 +340,14 @@ async def test_beside_a_value_the_model_is_told_what_it_could_not_know(agent, si
         await agent.scan(url=start)
         changes = (await agent.run(f"click('{label}'); location.host")).changes
         assert changes.count(told) == 1 and not re.search("survey|Old news", changes)
+
+
+async def test_no_spelling_of_the_keys_pastes_from_the_clipboard_that_scopes_share(agent):
+    await agent.open("<input id=source value=copied><input id=field>")
+    await agent.run("press('#source', 'Control+A'); press('Control+C'); click('#field')")
+    for keys in ("ControlOrMeta+v", "ControlLeft+V", "Control+v+Shift", "Shift+Insert+Shift"):
+        with pytest.raises(BrowserError, match="Pasting is switched off"):
+            await agent.run("press(args[0])", args=[keys])
+    with pytest.raises(BrowserError, match="no key"):
+        await agent.run("press('ControlRight+Nonsense')")
+    assert (await agent.run("press('v'); field.value")).value == "v"
