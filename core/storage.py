@@ -1,7 +1,10 @@
-"""Replace a small file of Worktop's own: all or nothing, and for this user's eyes only."""
+"""Worktop's own small files: replaced whole, readable by this user alone, and locked to edit."""
 
+import fcntl
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -13,3 +16,12 @@ def save_privately(path: Path, data: bytes) -> None:
             draft.flush()
             os.fsync(draft.fileno())
         os.replace(draft.name, path)
+
+
+@contextmanager
+def locked(lock_file: Path) -> Iterator[None]:
+    """Wait until no other process or thread holds this lock, and hold it."""
+    lock_file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with lock_file.open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

@@ -154,10 +154,10 @@ class ContextPool:
             logins = Logins(root / "browser")
             context = await new_context(chromium.browser, proxy)
             await logins.restore(context)
-            if root in self._scopes:
-                return await context.close()
-            self._scopes[root] = ScopeContext(context, logins, exits.pop_all(), refusals)
-        return None
+            if root in self._scopes:  # A cancelled call's opening got there first.
+                await context.close()
+            else:
+                self._scopes[root] = ScopeContext(context, logins, exits.pop_all(), refusals)
 
     async def _maintain(self) -> None:
         """Save logins that change between calls, and close what is idle. Ends with Chromium."""

@@ -2,7 +2,10 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from operator import attrgetter
+
+from playwright.async_api import Error
 
 from core import threads
 from core.browser import layout
@@ -51,8 +54,7 @@ async def execute(
                     await session.settle(script.tab, 0.35 if script.acted else 0.1, thorough=True)
                 if now := session.tabs.get(session.current):
                     same = now is first and now.loads == loads
-                    # A value that stands in the script, as 'done' does, was not read from the page.
-                    found = "" if whole_report or value in text else value
+                    found = "" if whole_report else _read_from_page(value, text)
                     earlier = before if same else None
                     changes = await _changes(now, egress, earlier, url, found, mask)
         except TimeoutError:
@@ -74,6 +76,11 @@ async def execute(
     return value, report
 
 
+def _read_from_page(value: str, script: str) -> str:
+    """The start of the value, or nothing if it says as little as 'done' or an empty list does."""
+    return "" if value in script or value in ("true", "null", "[]", "{}") else value[:100_000]
+
+
 async def _changes(
     tab: Tab, egress: Egress, before: PageContent | None, url: str, found: str, mask: Mask
 ) -> list[str]:
@@ -84,9 +91,11 @@ async def _changes(
     moved = layout.shorten(mask(f"Now at {tab.url_with_status} {after.title}".strip()), 500)
     if before is None and (not found or tab.status >= 400):
         return await threads.run(_new_page_excerpt, moved, after, mask)
-    top = await tab.frames.top()
-    notices = await top.call("notices")
-    errors = await top.call("errorMessages") if found else []
+    notices, errors = [], []
+    with suppress(Error):  # The page may be leaving again, which must not cost the script's value.
+        top = await tab.frames.top()
+        notices = await top.call("notices")
+        errors = await top.call("errorMessages") if found else []
     notes = [moved] if before is None or tab.url != url else []
     return notes + await threads.run(_compared, before, after, notices, errors, found, mask)
 
@@ -114,11 +123,13 @@ def _compared(
     if not found:
         return notes + layout.difference(earlier.lines, after.lines, mask)
     # The model has what it came for. A small change may still be a refusal that no markup names.
-    known = {*old, *map(str.strip, threads.paced(found.splitlines()))}
+    known = {*old, *map(str.strip, found.splitlines())}
     came = [text for text in threads.paced(new) if text not in known] if before else []
     if came and sum(map(len, came)) <= NOTICE_ROOM:
         return notes + layout.excerpt("New or changed:", came, NOTICE_ROOM, mask)
-    fresh = [text for text in dict.fromkeys(errors + notices) if text not in old_text]
+    fresh = [
+        text for text in threads.paced(dict.fromkeys(errors + notices)) if text not in old_text
+    ]
     lasting = [text for text in fresh if text not in passing]
     notes += layout.excerpt("The page says:", lasting, NOTICE_ROOM, mask)
     return [*notes, "The page's text changed; web_scan shows it."] if came else notes

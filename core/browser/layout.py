@@ -14,8 +14,8 @@ from core.threads import paced, pause
 
 Mask = Callable[[str], str]
 
-# The page script puts these marks around link targets and other details that may be left out.
 IN_A_SCAN = ", which web_scan shows"
+# The page script puts these marks around link targets and other details that may be left out.
 _DETAIL = re.compile("\x01([^\x01\x02\n]*)\x02")
 _LINK = re.compile(r"\[\d+: |\]")
 _MARK = re.compile(r"[_^]\{|\}|\[(?:struck out|deleted|inserted|highlighted|hidden): ")
@@ -55,8 +55,6 @@ class Line:
     def short(self) -> str:
         """The text without its optional details."""
         return _DETAIL.sub("", self.text).rstrip() if "\x01" in self.text else self.text
-
-    lean = short  # Its released name.
 
     @property
     def full(self) -> str:
@@ -112,6 +110,7 @@ def short_texts(lines: Iterable[Line]) -> list[str]:
 
 
 def excerpt(title: str, texts: Sequence[str], room: int, mask: Mask, rest: str = "") -> list[str]:
+    """The title and about `room` characters of the texts. `rest` says where the others are."""
     shown: list[str] = []
     texts = mask_whole("\n".join(texts), mask).splitlines()
     for text in texts:

@@ -1,7 +1,6 @@
 """A scope's cookies and local storage, kept on disk."""
 
 import asyncio
-import fcntl
 import json
 from contextlib import suppress
 from pathlib import Path
@@ -10,11 +9,12 @@ from typing import Any
 from playwright.async_api import BrowserContext, CDPSession, Error
 
 from core import threads
-from core.storage import save_privately
+from core.storage import locked, save_privately
 
 MOST_ORIGINS = 50
 
 Entries = dict[str, Any]
+"""Local storage by its origin, which starts with "http", and cookies by their identity."""
 
 
 class Logins:
@@ -93,9 +93,7 @@ class Logins:
             return {}
 
     def _merge(self, before: Entries, now: Entries) -> None:
-        self._file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with open(self._file.with_suffix(".lock"), "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with locked(self._file.with_suffix(".lock")):
             changed = {key for key in before | now if before.get(key) != now.get(key)}
             entries = {key: value for key, value in self._read().items() if key not in changed}
             entries |= {key: now[key] for key in now if key in changed}

@@ -58,9 +58,9 @@ class Account:
     def note_lapse(self) -> bool:
         """Mark the sign-in as expired, and tell whether it was not marked yet."""
         with self.records.editing() as values:
-            if news := _LINK in values and _LAPSED not in values:
+            if first_time := _LINK in values and _LAPSED not in values:
                 values[_LAPSED] = "true"
-        return news
+        return first_time
 
     def wanted_scopes(self) -> list[str]:
         """The OAuth scopes that the server has asked for since the last sign-in."""

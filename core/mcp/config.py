@@ -133,8 +133,8 @@ def _strip_unless_string(hit: re.Match[str]) -> str:
     return hit[0] if hit.lastindex else "\n" * hit[0].count("\n")
 
 
-def _server(reading: dialects.Reading, expansion: Expansion) -> Server:
-    entry, problems = reading.entry | ({"disabled": True} if reading.disabled else {}), []
+def _server(translated: dialects.Translation, expansion: Expansion) -> Server:
+    entry, problems = translated.entry | ({"disabled": True} if translated.disabled else {}), []
     if isinstance(env := entry.get("env"), dict):
         given = ((key, value) for key, value in env.items() if value is not None)
         entry["env"] = {k: json.dumps(v) if isinstance(v, bool) else v for k, v in given}
@@ -148,18 +148,18 @@ def _server(reading: dialects.Reading, expansion: Expansion) -> Server:
         server, problems = _grants_alone(entry), [str(error)]
     if not (problems or server.command or server.url.startswith(("http://", "https://"))):
         problems = ["it needs a `command`, or a `url` that starts with http:// or https://"]
-    timeout, notes = server.timeout, reading.notes
+    timeout, notes = server.timeout, translated.notes
     # No run lasts longer than an hour. Still, 7200 is surely meant as two.
     if timeout > _HOUR and (timeout % _HOUR or not timeout % 1000):
         timeout /= 1000
         notes = [*notes, f"`timeout` is read as milliseconds: {timeout:g} s"]
-    found = {key: getattr(reading, key) for key in ("included", "excluded", "approved")}
+    found = {key: getattr(translated, key) for key in ("included", "excluded", "approved")}
     found |= {"timeout": timeout, "variables": expansion.used, "notes": notes}
-    return server.model_copy(update=found | {"problem": "; ".join(reading.problems + problems)})
+    return server.model_copy(update=found | {"problem": "; ".join(translated.problems + problems)})
 
 
 def _grants_alone(entry: dict[str, Any]) -> Server:
-    """So that those whom a broken entry would serve hear what is wrong with it."""
+    """Only a broken entry's scopes, so that the people in them are told what is wrong with it."""
     try:
         return Server.model_validate({k: entry[k] for k in entry.keys() & {"scopes", "disabled"}})
     except ValidationError:

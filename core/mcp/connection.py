@@ -56,7 +56,7 @@ class Connection:
 
     @property
     def tokens(self) -> dict[str, str]:
-        """Its account's, which change at each refresh."""
+        """The OAuth tokens of its account, by name. They change at each refresh."""
         held = self._store.credentials.items() if self._store else ()
         return {f"{self.name}.{label}": token for label, token in held}
 

@@ -32,8 +32,8 @@ _MAY_RESTRICT = re.compile(
 
 
 @dataclass
-class Reading:
-    """One server's entry in Worktop's own keys, with what was found on the way."""
+class Translation:
+    """One server's entry in Worktop's own keys, with notes and problems for its owner."""
 
     entry: dict[str, Any] = field(default_factory=dict)
     included: list[list[str]] = field(default_factory=list)
@@ -52,7 +52,7 @@ class Reading:
         self.problems.append(f"`{key}` must be a list of names")
         return []
 
-    def other(self, key: str, value: Any) -> None:
+    def note_unused(self, key: str, value: Any) -> None:
         """Account for a key that changes nothing here."""
         plain = _plain(key)
         if plain in _HARMLESS or value == "dynamic_discovery":
@@ -72,73 +72,75 @@ class Reading:
             self.notes.append(f"`{key}` is not understood, and has no effect")
 
 
-def read(name: str, entry: dict[str, Any], top: dict[str, Any]) -> Reading:
+def read(name: str, entry: dict[str, Any], top: dict[str, Any]) -> Translation:
     """`top` is what the file holds beside its servers."""
-    reading = Reading()
+    translated = Translation()
     for key, value in entry.items():
         if value is not None:
-            _take(reading, key, value)
+            _read_key(translated, key, value)
     for key, value in top.items():
         nested = key in ("mcp", "tools", "permissions") and isinstance(value, dict)
         for inner, given in value.items() if nested else [("", value)]:
             if given is not None:
-                _take_from_top(reading, name, f"{key}.{inner}" if nested else key, given)
-    kind = _plain(str(reading.entry.get("type", "")))
+                _read_top_key(translated, name, f"{key}.{inner}" if nested else key, given)
+    kind = _plain(str(translated.entry.get("type", "")))
     if kind not in _TYPES:
-        reading.problems.append("its `type` must be stdio, http or sse")
-    reading.entry["type"] = _TYPES.get(kind, "")
-    return reading
+        translated.problems.append("its `type` must be stdio, http or sse")
+    translated.entry["type"] = _TYPES.get(kind, "")
+    return translated
 
 
-def _take(reading: Reading, key: str, value: Any) -> None:
+def _read_key(translated: Translation, key: str, value: Any) -> None:
     plain = _plain(key)
     if key in _OWN:
-        reading.entry[key] = value
+        translated.entry[key] = value
     elif plain in ("transport", "transporttype"):
-        reading.entry.setdefault("type", value)
+        translated.entry.setdefault("type", value)
     elif plain == "enabled":
-        reading.disabled |= value not in (True, "true")
+        translated.disabled |= value not in (True, "true")
     elif plain in _INCLUDE:
-        reading.included.append(reading.names(key, value))
+        translated.included.append(translated.names(key, value))
     elif plain in _EXCLUDE:
-        reading.excluded += reading.names(key, value)
+        translated.excluded += translated.names(key, value)
     elif plain == "requireapproval":
         every = {"true": "*", "always": "*", "false": "", "never": ""}.get(str(value).lower())
-        reading.approved += reading.names(key, value if every is None else every)
+        translated.approved += translated.names(key, value if every is None else every)
     elif plain in ("oauth", "auth") and isinstance(value, dict):
-        reading.entry["oauth"] = _oauth(reading, key, value)
+        translated.entry["oauth"] = _oauth(translated, key, value)
     else:
-        reading.other(key, value)
+        translated.note_unused(key, value)
 
 
-def _oauth(reading: Reading, key: str, given: dict[str, Any]) -> dict[str, Any]:
+def _oauth(translated: Translation, key: str, given: dict[str, Any]) -> dict[str, Any]:
     oauth: dict[str, Any] = {}
     for inner, value in given.items():
         if (plain := _plain(inner)) in ("scope", "scopes"):
-            oauth["scopes"] = reading.names(f"{key}.{inner}", value)
+            oauth["scopes"] = translated.names(f"{key}.{inner}", value)
         elif plain in _OAUTH or plain == "enabled":
             oauth[plain] = value
         elif plain == "authservermetadataurl":
             oauth.setdefault("issuer", re.sub(r"/\.well-known/[\w-]+", "", str(value)))
         elif plain in ("redirecturi", "callbackport"):
-            reading.notes.append(f"`{key}.{inner}` has no effect: WORKTOP_PUBLIC_URL decides that")
+            translated.notes.append(
+                f"`{key}.{inner}` has no effect: WORKTOP_PUBLIC_URL decides that"
+            )
         else:
-            reading.other(f"{key}.{inner}", value)
+            translated.note_unused(f"{key}.{inner}", value)
     return oauth
 
 
-def _take_from_top(reading: Reading, server: str, key: str, value: Any) -> None:
+def _read_top_key(translated: Translation, server: str, key: str, value: Any) -> None:
     plain = _plain(key)
     if plain in _ONLY_SERVERS:
-        reading.disabled |= server not in reading.names(key, value)
+        translated.disabled |= server not in translated.names(key, value)
     elif plain in _NOT_SERVERS:
-        reading.disabled |= server in reading.names(key, value)
+        translated.disabled |= server in translated.names(key, value)
     elif plain in (*_EXCLUDE, "tools.exclude", "permissions.deny"):
-        reading.excluded += _tools_of(server, reading.names(key, value))
+        translated.excluded += _tools_of(server, translated.names(key, value))
     elif plain == "permissions.ask":
-        reading.approved += _tools_of(server, reading.names(key, value))
+        translated.approved += _tools_of(server, translated.names(key, value))
     else:
-        reading.other(key, value)
+        translated.note_unused(key, value)
 
 
 def _tools_of(server: str, rules: list[str]) -> list[str]:

@@ -83,6 +83,8 @@ class Store:
 
 
 class _Steps(OAuthSteps):
+    """Puts our own `state` into a sign-in's address, in place of the SDK's random one."""
+
     def __init__(self, state: str) -> None:
         self._state = state
 

@@ -1,13 +1,12 @@
 """A workspace's files of credentials. Every one is named `*secrets.json`, so that all are found."""
 
-import fcntl
 import json
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from core.storage import save_privately
+from core.storage import locked, save_privately
 from memory.cipher import Cipher
 
 PATTERN = "*secrets.json"
@@ -21,13 +20,9 @@ class SecretsFile:
     def __init__(self, path: Path, cipher: Cipher) -> None:
         self.path, self._cipher = path, cipher
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> AbstractContextManager[None]:
         """Read and then write within this, since the command line or another node may write too."""
-        self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with self.path.with_name("secrets.lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
+        return locked(self.path.with_name("secrets.lock"))
 
     def read(self) -> list[Row]:
         """Raises SecretKeyError."""

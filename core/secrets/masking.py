@@ -19,7 +19,7 @@ MIN_SECRET_LENGTH = 4
 MOST_UNPACKED = 100_000_000
 """The search of an archive for secrets ends after this many unpacked bytes."""
 ISSUED_PREFIX = "wthook"
-"""Starts a webhook's token and its signing secret. They are not stored, so their shape tells."""
+"""Marks a webhook's token and signing secret. They are not stored, so they are found by this."""
 
 _MASK = re.compile(r"\[secret:[\w.-]+\]")
 _LINE_BREAK = r"(?:\r?\n|\\n)?"

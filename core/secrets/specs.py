@@ -76,10 +76,9 @@ def without_options(words: str) -> str:
 
 
 def _host(given: str) -> str:
-    """People often have the API's address at hand, and not just its host."""
-    address = re.match(r"https?://([^/@]+)(?:/|$)", given := given.strip("`"), re.IGNORECASE)
+    """A whole address will do, since people often have that at hand."""
     try:
-        host = check_entry(address[1] if address else given)
+        host = check_entry(given := given.strip("`"))
     except ValueError:
         host = ""
     if not re.search(r"[.:]|^localhost$", host) or looks_like_credential(given):

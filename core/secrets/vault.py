@@ -76,7 +76,7 @@ class Vault:
         return self.mask_for()
 
     def mask_for(self, *, scope: str = "", person: str = "") -> Masker:
-        """With the personal secrets of this scope or person. Others' could blot out any word."""
+        """The mask with this scope's or person's own secrets. Another's could hide any word."""
         self.all()
         own = tuple(s for s in self._personal if s.scope == scope or s.person == person)
         if own not in (masks := self._masks):
@@ -124,7 +124,7 @@ class Vault:
         return [replace(Secret(**row), hosts=tuple(row["hosts"])) for row in self._file.read()]
 
     def _renew_masks(self) -> None:
-        # What has a key's own shape is no word of anyone's, so it is masked for all.
+        # A personal secret that looks like a key is no ordinary word, so it is masked for all.
         self._personal = dict.fromkeys(
             each for each in self._secrets if each.person and not looks_like_credential(each.value)
         )

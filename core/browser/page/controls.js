@@ -1,9 +1,5 @@
 // Controls: what counts as one, what it is called, and how the scan writes it.
 
-// Marks a detail that the scan may leave out when room is short. layout.py reads these.
-const optional = (detail) => `\x01${detail}\x02`;
-const withDetails = (text) => text.replace(/[\x01\x02]/g, "");
-const withoutDetails = (text) => text.replace(/\x01[^\x01\x02\n]*\x02/g, "");
 const collapsed = (text) => (text ?? "").replace(/[\s\0-\x08]+/g, " ").replace(/[\xad\u200b]/g, "");
 const trimmed = (text) => collapsed(text).trim();
 

@@ -299,7 +299,7 @@ class PageReader {
     this.line.text += gap(/^ /) + shown + gap(/ $/);
     this.line.linked = linked + (field || minor ? 0 : withoutDetails(text).length);
     this.line.fields += field || /checkbox|radio|switch|combobox|textbox/.test(kind);
-    this.line.entries += field && !/checkbox|radio/.test(kind);
+    this.line.entries += field && !isChoice(element);
     this.line.submits ||= (element.type === "submit" && !!element.form) || !!fieldsBehind(element);
   }
 

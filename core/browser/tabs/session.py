@@ -139,6 +139,7 @@ class BrowserSession:
             if running:
                 self.report(_STILL_DOWNLOADING)
         # A scope's sessions share a proxy, so report only the hosts that this one requested.
+        # A refusal's first clause ends with its host, as in "Worktop refused a.corp:443, …".
         refused = {re.split("[,;] ", text)[0].split()[-1]: text for text in self._refusals}
         for host in [host for host in self._requested_hosts if host in refused][-MOST_REFUSALS:]:
             self.report(refused[host])

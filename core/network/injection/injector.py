@@ -52,7 +52,7 @@ class Injector:
         await down.writer.start_tls(context, ssl_handshake_timeout=HANDSHAKE_SECONDS)
         up, down = Pipe(up.reader, up.writer, up.idle), Pipe(down.reader, down.writer, down.idle)
         # Cancelling one wait for a connection's end would cancel every other.
-        async with in_background(asyncio.shield(_leave_with_script(up, down))):
+        async with in_background(asyncio.shield(_close_with_script(up, down))):
             while request := await _next_request(up, down):
                 head, length = request
                 head, hidden = self.stand_ins.inject(target, head, 443)
@@ -63,8 +63,8 @@ class Injector:
         await streams.discard(up.reader)
 
 
-async def _leave_with_script(up: Pipe, down: Pipe) -> None:
-    """Or each request that it gave up on would keep one of its connections."""
+async def _close_with_script(up: Pipe, down: Pipe) -> None:
+    """Close the server's end when the script leaves, or an abandoned request keeps it open."""
     with suppress(OSError):
         await down.writer.wait_closed()
     up.writer.transport.abort()

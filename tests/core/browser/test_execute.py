@@ -308,7 +308,11 @@ async def test_a_script_that_returns_what_it_read_is_not_shown_the_page_again(ag
     outcome = await agent.run(redraw, args=[f"<p id=code>K-18{PROSE}Again."])
     assert outcome.changes == "The page's text changed; web_scan shows it."
     # A value that stands in the script tells the model nothing, so it needs the page.
-    for script in (f"goto('{second}'); 'done'", f"location.href = '{second}'"):
+    for script in (
+        f"goto('{second}'); 'done'",
+        f"location.href = '{second}'",
+        f"goto('{second}'); Array()",
+    ):
         assert "The survey" in (await agent.run(script)).changes
     asked = await agent.run(f"goto('{second}'); code.innerText", whole_report=True)
     assert "The survey" in asked.changes

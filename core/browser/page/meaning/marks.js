@@ -8,10 +8,15 @@ const LABELS_BY_ROLE = { __proto__: null, deletion: "deleted", insertion: "inser
 // These read the same on the line as above it: "[3]", "™" and the ending of "2nd".
 const NEEDS_NO_RAISING = /^\s*(\[[^\]]*\]|[®™℠©†‡*°]+|st|nd|rd|th)\s*$/;
 
+// Marks a detail that the scan may leave out when room is short. layout.py reads these.
+const optional = (detail) => `\x01${detail}\x02`;
+const withDetails = (text) => text.replace(/[\x01\x02]/g, "");
+const withoutDetails = (text) => text.replace(/\x01[^\x01\x02\n]*\x02/g, "");
+
 // A mark leaves blank text as it is, and keeps the spaces around its text outside of itself.
 function marked(text, [before, after]) {
   const core = text.trim();
-  if (!core.replace(/\x01[^\x01\x02]*\x02/g, "").trim()) return text;
+  if (!withoutDetails(core).trim()) return text;
   const start = text.length - text.trimStart().length;
   return text.slice(0, start) + before + core + after + text.slice(start + core.length);
 }
