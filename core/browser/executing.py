@@ -91,7 +91,7 @@ async def _changes(
     moved = layout.shorten(mask(f"Now at {tab.url_with_status} {after.title}".strip()), 500)
     if before is None and (not found or tab.status >= 400):
         return await threads.run(_new_page_excerpt, moved, after, mask)
-    notices, errors = [], []
+    notices, errors = list[str](), list[str]()
     with suppress(Error):  # The page may be leaving again, which must not cost the script's value.
         top = await tab.frames.top()
         notices = await top.call("notices")
