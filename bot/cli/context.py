@@ -41,7 +41,7 @@ def echo(text: str) -> None:
 
 
 def known_workspace(settings: Settings, workspace: str) -> str:
-    """The name of the one that was typed."""
+    """The stored name of the workspace that was typed, which must exist."""
     settings.home.mkdir(parents=True, exist_ok=True, mode=0o700)
     name = workspace.replace(":", "-", 1)
     if name not in (known := sorted({TERMINAL, *mode.workspace_names(settings)})):

@@ -175,13 +175,7 @@ def _run_remaining(
     places = iter(range(len(trials) - len(left) + 1, len(trials) + 1))
 
     def tell(result: results.Result) -> None:
-        facts = [page.verdict(result), count(result.spend.calls, "call"), page.price(result.spend)]
-        facts += [
-            page.compactions(result),
-            "a replay" if result.replay else "",
-            page.effort(result),
-        ]
-        line = f"[{next(places)}/{len(trials)}] {result.id}: {', '.join(filter(None, facts))}."
+        line = f"[{next(places)}/{len(trials)}] {result.id}: {page.in_brief(result)}."
         click.echo(printable(f"{line} {result.fault}").strip())
 
     async def work() -> int:

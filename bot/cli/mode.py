@@ -20,7 +20,7 @@ from core.workspace import Workspace
 from memory.installation import Installation
 
 Databases = Mapping[str, Callable[[Path], None]]
-"""Those that do not lie in the home. By the path that each would have, what writes a copy."""
+"""A cluster's databases: for the path that each would have in the home, a function to copy it."""
 
 _tell = partial(click.echo, err=True)
 
@@ -44,7 +44,7 @@ def installation(settings: CommonSettings) -> Installation:
 
 
 def open_workspace(settings: CommonSettings, name: str, *, writes: bool) -> Workspace:
-    """Until the command ends. `writes` is whether it may change the database."""
+    """It stays open until the command ends. `writes` is whether that may change the database."""
     if not settings.cluster:
         return Workspaces(settings.home, settings.tokens(), settings.cipher).named(name)
     from bot.cluster.operate.borrowing import borrowed_in_thread
@@ -67,7 +67,7 @@ def hosting(
 
 @contextmanager
 def backup_sources(home: Path) -> Iterator[tuple[Databases, list[str]]]:
-    """With what the backup will lack. One machine's is made even while its settings are wrong."""
+    """The databases outside the home, and what a backup will lack. One machine reads no setting."""
     if not marker_of(home):
         yield {}, []
         return

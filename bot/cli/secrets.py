@@ -75,7 +75,8 @@ def set_secret(
         raise CommandError("Injection needs the host that the value goes to. Add --host HOST.")
     if value is None:
         typed = sys.stdin.isatty()
-        value = click.prompt("Value", hide_input=True) if typed else sys.stdin.read().strip("\r\n")
+        value = click.prompt("Value", hide_input=True) if typed else sys.stdin.read()
+        value = value.removeprefix("\ufeff").strip("\r\n")
     try:
         tied = tuple(check_entry(host.strip()) for entry in hosts for host in entry.split(","))
         caller.workspace.vault.put(Secret(scope, name, value, tied, inject, header))

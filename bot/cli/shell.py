@@ -110,7 +110,7 @@ def text_of(file: BinaryIO) -> str:
 
 
 def _name_other_workspaces() -> None:
-    """Or someone who uses a chat platform concludes that nothing was learned."""
+    """Without this hint, someone who uses a chat platform concludes that nothing was learned."""
     names = mode.workspace_names(load_settings())
     if others := sorted(set(names) - {TERMINAL, LOBBY}):
         shown = ", ".join(others[:5]) + (", …" if len(others) > 5 else "")

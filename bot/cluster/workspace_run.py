@@ -10,7 +10,7 @@ from functools import partial
 from bot.cluster.lease import uninterrupted
 from bot.cluster.mail_taker import TRANSIENT_ERRORS, MailTaker
 from bot.cluster.owned import OwnedWorkspace
-from bot.operation.housekeeping import DAY, tidy
+from bot.operation.housekeeping import DAY, expire, tidy
 from bot.runtime import Runtime
 from bot.runtime.keyed_workers import KeyedWorkers
 from bot.runtime.pacing import wait_at_most
@@ -134,10 +134,11 @@ class WorkspaceRun:
 
         async def attempt() -> None:
             try:
-                await tidy(self.workspace, days, time.time())
+                await expire(self.workspace, time.time())
+                if days := self._runtime.settings.keep_days:
+                    await tidy(self.workspace, days, time.time())
             except Exception as error:
                 log.warning("%s was not tidied: %s", self.workspace.name, error)
 
         self._tidied, self._tidy_by = True, time.monotonic() + DAY
-        if days := self._runtime.settings.keep_days:
-            self._tidying.wake((self.workspace.name, None), attempt)
+        self._tidying.wake((self.workspace.name, None), attempt)

@@ -110,8 +110,13 @@ def savings(rounds: Rounds) -> str:
     return f"round 2 sent {rounds.second_to_first:.2f} of round 1's characters; {replay}"
 
 
-def effort(result: Result) -> str:
-    """What one of the team's jobs took of its user."""
+def in_brief(result: Result) -> str:
+    facts = [verdict(result), count(result.spend.calls, "call"), price(result.spend)]
+    facts += [compactions(result), "a replay" if result.replay else "", _asked_of_user(result)]
+    return ", ".join(filter(None, facts))
+
+
+def _asked_of_user(result: Result) -> str:
     if result.confirmations is None or result.questions is None:
         return ""
     return f"{count(result.confirmations, 'confirmation')}, {count(result.questions, 'question')}"
@@ -192,7 +197,7 @@ def _team(results: Sequence[Result]) -> Iterator[str]:
         yield "<h2>Team</h2><p>Each job is one request in a stand-in chat. The user confirms once, "
         yield "its events then happen, and code checks what arrived where. Figures include the "
         yield "job's own runs. Open a row for all that was said.</p><ul>"
-        yield from (f"<li>{escape(result.id)}: {effort(result)}" for result in results)
+        yield from (f"<li>{escape(result.id)}: {_asked_of_user(result)}" for result in results)
         yield f"</ul>{_trials(results)}"
 
 

@@ -50,9 +50,9 @@ class Trial:
     no_model: bool = False
     """It is played as `/sops run`, with the script that the earlier rounds left."""
     scenario: Callable[[StandInChats], team_jobs.Scenario] | None = None
-    """For one of the team's jobs. It is played in the stand-in chat, in place of `case`."""
+    """A job that is played in the stand-in chat, in place of `case`."""
     seed: int | None = None
-    """If it is not the run's first."""
+    """None for the run's first seed."""
 
 
 def listing() -> str:

@@ -41,7 +41,7 @@ class Spend(BaseModel, frozen=True):
 
     @property
     def charge(self) -> float:
-        """What it takes of the ceiling."""
+        """The dollars that count towards the ceiling."""
         return self.tokens / TOKENS_PER_DOLLAR if self.cost is None else self.cost
 
 
@@ -73,15 +73,16 @@ class Result(BaseModel, frozen=True):
     score: float
     """1 or 0, and for recall the answer's F1."""
     fault: str
-    request: str
-    answer: str
-    expected: str
+    request: str = ""
+    answer: str = ""
+    expected: str = ""
+    """The reference answer of a recall question."""
     spend: Spend
-    learning: Spend
+    learning: Spend = Spend()
     """The part of `spend` that went on learning."""
-    sops: tuple[str, ...]
-    """Those that it read or replayed."""
-    seconds: float
+    sops: tuple[str, ...] = ()
+    """The SOPs that it read or replayed."""
+    seconds: float = 0
     home: str
     replay: bool | None = None
     """It ran a saved script, and wrote none. Older results do not say."""
@@ -90,18 +91,18 @@ class Result(BaseModel, frozen=True):
     change: str = ""
     no_model: bool = False
     judgement: Judgement | None = None
-    """Of a drift round. A `/sops run` that had no script to run has none."""
+    """Only a drift round has one. A `/sops run` that had no script to run has none."""
     confirmations: int | None = None
-    """Of a team's job: the approvals and proposals that its user was asked for."""
+    """How many approvals and proposals the user of a team's job was asked for."""
     questions: int | None = None
     seed: int | None = None
-    """If it is not the run's first."""
+    """None for the run's first seed, which is in its setup."""
     compactions: int | None = None
     """Older results do not say."""
 
     @property
     def name(self) -> str:
-        """The same for every seed."""
+        """The id without its seed."""
         return self.id.partition("@")[0]
 
     @property

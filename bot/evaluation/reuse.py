@@ -19,7 +19,7 @@ def is_replay(done: Sequence[Step]) -> bool:
 
 
 def last_script_call(done: Sequence[Step], saved: Sequence[Sop], number: int) -> ScriptCall | None:
-    """A replay counts, and so does the run that a script was saved from."""
+    """The last good run of a saved script: a replay, or the run that it was saved from."""
     names = {sop.procedure.script.text: sop.name for sop in saved if sop.procedure.script}
     for step in reversed(done):
         name = step.result.sop if step.replays and step.result else names.get(step.script)

@@ -151,6 +151,7 @@ async def run_trial(
 
 
 def identity(trial: Trial, home: Path) -> dict[str, Any]:
+    """The fields of a result that say which trial it is of."""
     return {
         "id": trial.id,
         "seed": trial.seed,
@@ -165,18 +166,7 @@ def identity(trial: Trial, home: Path) -> dict[str, Any]:
 
 
 def _not_played(trial: Trial, home: Path, why: str) -> Result:
-    return Result(
-        **identity(trial, home),
-        score=0,
-        fault=why,
-        request="",
-        answer="",
-        expected="",
-        spend=Spend(),
-        learning=Spend(),
-        sops=(),
-        seconds=0,
-    )
+    return Result(**identity(trial, home), score=0, fault=why, spend=Spend())
 
 
 async def _answer_questions(

@@ -6,6 +6,7 @@ import os
 import subprocess
 import time
 import uuid
+from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from urllib.parse import unquote
@@ -24,23 +25,32 @@ _AFTER_START = 300
 
 
 async def tidy_daily(service: Runtime) -> None:
+    if days := service.settings.keep_days:
+        await daily(service, lambda workspace, now: tidy(workspace, days, now))
+
+
+async def daily(runtime: Runtime, chore: Callable[[Workspace, float], Awaitable[None]]) -> None:
     await asyncio.sleep(_AFTER_START)
-    while days := service.settings.keep_days:
-        for name in filter(service.ownership.owns, await threads.run(service.workspaces.names)):
+    while True:
+        for name in filter(runtime.ownership.owns, await threads.run(runtime.workspaces.names)):
             try:
-                await tidy(service.workspaces.named(name), days, time.time())
+                await chore(runtime.workspaces.named(name), time.time())
             except Exception as error:
                 log.warning("%s was not tidied, and is tried again tomorrow: %s", name, error)
         await asyncio.sleep(DAY)
 
 
+async def expire(workspace: Workspace, now: float) -> None:
+    """Overheard messages and jobs' events go after a week, however long the rest is kept."""
+    workspace.store.overheard.trim(now)
+    while workspace.store.job_events.trim(now):
+        await asyncio.sleep(PAUSE)
+
+
 async def tidy(workspace: Workspace, days: int, now: float) -> None:
     sessions, since = workspace.store.sessions, now - days * DAY
     old_mail = min(since, now - LEAST_MAIL_DAYS * DAY)
-    workspace.store.overheard.trim(now)
     while sessions.trim_mail(old_mail) or workspace.store.sops.trim_deleted():
-        await asyncio.sleep(PAUSE)
-    while workspace.store.job_events.trim(now):
         await asyncio.sleep(PAUSE)
     for scope in await threads.run(list, workspace.folder.glob("scopes/*")):
         trash = scope / "trash"

@@ -32,6 +32,15 @@ def sole_user_of_tokens(settings: CommonSettings) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def alone_in(home: Path, refusal: str) -> Iterator[None]:
+    """Hold all of the home's locks, so that no bot, node or command runs meanwhile."""
+    with ExitStack() as stack:
+        for lock in {home / "locks" / "run", *home.glob("locks/*")}:
+            stack.enter_context(exclusively(lock, refusal))
+        yield
+
+
 def exclusively(lock: Path, refusal: str) -> AbstractContextManager[None]:
     return _held(lock, fcntl.LOCK_EX, refusal)
 

@@ -9,7 +9,7 @@ from functools import partial
 
 from bot.adapters import PlatformError
 from bot.adapters.registry import TEAM_RULES
-from bot.operation.housekeeping import tidy_daily
+from bot.operation.housekeeping import daily, expire, tidy_daily
 from bot.operation.monitor import monitoring
 from bot.runtime import Runtime, listener
 from bot.runtime.workspaces import LOBBY
@@ -91,6 +91,7 @@ async def attend(service: Service) -> None:
         _start_all(runtime),
         _prepare_soon(runtime),
         tidy_daily(runtime),
+        daily(runtime, expire),
         serve_routes(service),
     )
     running = [*listeners, *map(asyncio.create_task, others)]
@@ -128,7 +129,6 @@ async def _listen_once(service: Service, platform: str) -> None:
 
 
 async def serve_routes(service: Service) -> None:
-    """Serve the features' routes."""
     if service.routes and (address := service.runtime.settings.listen):
         try:
             async with listener.serving(address, service.routes):

@@ -58,7 +58,7 @@ class BasicSettings(ModelSettings):
     )
 
     def installation(self) -> Installation:
-        """The one place that chooses its implementation."""
+        """The installation's records: in Postgres for a cluster, and otherwise in the home."""
         if not self.cluster:
             return open_installation(self.home, self.cipher)
         from memory.cluster.installation import ClusterInstallation
@@ -160,7 +160,7 @@ class CommonSettings(BasicSettings):
 
     @property
     def own_disk(self) -> Path:
-        """For what no other node may see."""
+        """The folder for what no other node may see."""
         return (self.cluster and self.node_dir) or self.home
 
     @classmethod

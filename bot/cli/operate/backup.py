@@ -2,10 +2,10 @@
 
 import os
 import tarfile
-import tempfile
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
+from tempfile import NamedTemporaryFile, TemporaryDirectory, mkdtemp
 
 import click
 
@@ -15,7 +15,7 @@ from bot.cluster import marker
 from bot.commands.command import CommandError
 from bot.config import given_variables, load_settings
 from bot.operation.encryption import stored_values
-from bot.operation.locks import exclusively
+from bot.operation.locks import alone_in
 from bot.settings import SettingsError
 from core.sandbox.place import foreign_owner
 from memory.database.schema import INSTALLATION
@@ -47,9 +47,9 @@ def backup(place: str) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         with (
             mode.backup_sources(home) as (databases, lacking),
-            tempfile.TemporaryDirectory(prefix=".worktop-", dir=path.parent) as scratch,
+            TemporaryDirectory(prefix=".worktop-", dir=path.parent) as scratch,
         ):
-            with tempfile.NamedTemporaryFile(dir=scratch, delete=False) as draft:
+            with NamedTemporaryFile(dir=scratch, delete=False) as draft:
                 with tarfile.open(path, "w:gz", draft, compresslevel=1) as archive:
                     packer = Packer(archive, Path(scratch), databases)
                     packer.pack(home)
@@ -83,12 +83,8 @@ def restore(path: Path, force: bool) -> None:
         )
     refusal = f"Worktop is running on {home}. Stop it, and then restore."
     try:
-        home.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with ExitStack() as stack:
-            for lock in {home / "locks" / "run", *home.glob("locks/*")}:
-                stack.enter_context(exclusively(lock, refusal))
-            # The home may be a mount point, so everything moves within it.
-            staged = stack.enter_context(tempfile.TemporaryDirectory(prefix=".worktop-", dir=home))
+        # The home may be a mount point, so everything moves within it.
+        with alone_in(home, refusal), TemporaryDirectory(prefix=".worktop-", dir=home) as staged:
             present = [each for each in home.iterdir() if not each.name.startswith(_KEPT_PREFIXES)]
             present = [each for each in present if each.resolve() != path.resolve()]
             if present and not force:
@@ -132,7 +128,7 @@ def _set_owners(staged: Path, home: Path) -> None:
 
 def _swap(staged: Path, home: Path, present: list[Path]) -> None:
     if present:
-        aside = Path(tempfile.mkdtemp(prefix=time.strftime("before-restore-%Y%m%d-"), dir=home))
+        aside = Path(mkdtemp(prefix=time.strftime("before-restore-%Y%m%d-"), dir=home))
         click.echo(f"The data that was here is kept in {aside}.")
         for entry in present:
             entry.rename(aside / entry.name)

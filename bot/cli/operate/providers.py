@@ -62,7 +62,7 @@ MENU = "\n".join(f"   {number}) {choice.title}" for number, choice in CHOICES.it
 
 
 def ask_for_model(present: Mapping[str, str], *, keeps: bool) -> dict[str, str] | None:
-    """The variables to try, or None to skip. Piped answers may begin with the key, as ever."""
+    """The variables to try, or None to skip. The first answer may be an Anthropic key itself."""
     enter = f"keeps {present.get(_MODEL) or _DEFAULT_MODEL}" if keeps else "skips"
     while answer := ask(f"A provider's number, or {_KEY} (Enter {enter})"):
         if choice := CHOICES.get(answer.rstrip(".)")):

@@ -87,7 +87,7 @@ class _Wizard:
         self.finished = True
 
     def make_secret_key(self) -> None:
-        """But never in place of a missing one, which stored secrets are waiting for."""
+        """Make a key if there is none, unless stored secrets were encrypted with a lost one."""
         with suppress(ValidationError, UnavailableError):
             if not (settings := self._settings()).secret_key:
                 if all(map(settings.cipher.can_read, stored_values(settings))):

@@ -4,23 +4,11 @@ While the marker is not ready, nothing else uses the home, and one rule holds: a
 in the home is the true one. So either command can go on from wherever either was interrupted.
 """
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from bot.cluster.engines import Engines
-from bot.operation.locks import exclusively
 from bot.settings import SettingsError
 from core.workspace import DATABASE
-
-
-@contextmanager
-def alone_in(home: Path, refusal: str) -> Iterator[None]:
-    """Hold all of the home's locks, so that no bot, node or command runs meanwhile."""
-    with ExitStack() as stack:
-        for lock in {home / "locks" / "run", *home.glob("locks/*")}:
-            stack.enter_context(exclusively(lock, refusal))
-        yield
 
 
 def require_own_database(engines: Engines) -> None:

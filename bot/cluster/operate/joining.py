@@ -15,6 +15,7 @@ from bot.cluster.marker import Marker, marker_of
 from bot.cluster.operate import changeover
 from bot.cluster.operate.borrowing import COMMAND
 from bot.cluster.owned import OwnedWorkspace
+from bot.operation.locks import alone_in
 from bot.settings import CommonSettings, SettingsError
 from core.workspace import DATABASE
 from memory.cluster import transfer
@@ -35,7 +36,7 @@ def initialise(settings: CommonSettings, tell: Callable[[str], None]) -> bool:
         engines.store.db.migrate()
         return False
     refusal = f"Worktop is running on {home}. Stop it, and then run this again."
-    with changeover.alone_in(home, refusal):
+    with alone_in(home, refusal):
         engines = Engines(settings, marker_of(home) or Marker())
         with closing(engines.store.db):
             asyncio.run(_move_in(engines, tell))

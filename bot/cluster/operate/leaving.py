@@ -19,6 +19,7 @@ from bot.cluster.operate.borrowing import COMMAND, Tell
 from bot.cluster.operate.reading import require_known, restore_latest
 from bot.cluster.reception import node_service
 from bot.cluster.temporal import Temporal
+from bot.operation.locks import alone_in
 from bot.runtime import Runtime
 from bot.runtime.workspaces import Workspaces
 from bot.settings import CommonSettings, SettingsError
@@ -37,7 +38,7 @@ _BATCH, _TEMPORAL_SECONDS = 100, 60
 def leave(settings: CommonSettings, marker: Marker, tell: Tell) -> None:
     engines = Engines(settings, marker)
     refusal = f"A node or a command is running on {settings.home}. Stop it, and run this again."
-    with changeover.alone_in(settings.home, refusal), closing(engines.store.db):
+    with alone_in(settings.home, refusal), closing(engines.store.db):
         changeover.require_own_database(engines)
         if marker.ready or marker.holds_data:
             engines.store.db.migrate()

@@ -32,11 +32,8 @@ class Change:
         """A clause that denies it, or that speaks of the `output` file, does not name it."""
         for clause in _CLAUSE_END.split(re.sub(r"[*`\"“”]", "", text.lower())):
             denied = _DENIAL.search(re.sub(_NO_ROWS, "", clause))  # "Has no rows" denies nothing.
-            if (
-                not denied
-                and output not in clause
-                and all(re.search(s, clause) for s in self.signs)
-            ):
+            fits = all(re.search(sign, clause) for sign in self.signs)
+            if fits and not denied and output not in clause:
                 return True
         return False
 

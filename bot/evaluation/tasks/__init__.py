@@ -1,6 +1,7 @@
 """The tasks by group, and the families that repeat a request with fresh data."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import TypeVar
 
 from bot.evaluation.case import MakeCase, MakeRound
 from bot.evaluation.tasks import (
@@ -15,8 +16,10 @@ from bot.evaluation.tasks import (
     traps,
 )
 
+_Maker = TypeVar("_Maker", bound=Callable[..., object])
 
-def named(*makers: MakeCase) -> dict[str, MakeCase]:
+
+def named(*makers: _Maker) -> dict[str, _Maker]:
     return {maker.__name__.replace("_", "-"): maker for maker in makers}
 
 
@@ -33,9 +36,5 @@ FAMILIES: Mapping[str, MakeCase] = {
     "errors": logs.failing_endpoints,
     "orders": sites.cheapest_order,
 }
-JOBS: Mapping[str, MakeRound] = {
-    "spending": spending.spending,
-    "revenue": revenue.revenue,
-    "shipments": shipments.shipments,
-}
+JOBS: Mapping[str, MakeRound] = named(spending.spending, revenue.revenue, shipments.shipments)
 """The families that take real work, and that are no task of their own."""

@@ -25,9 +25,9 @@ def arrived(news: Sequence[Entry], room: Room, thread: str = "") -> str:
 
 
 def silent(news: Sequence[Entry], when: str) -> None:
-    for entry in news:
-        said = one_line(entry.text, 200)
-        raise CheckError(f"It should post nothing {when}, and said in {entry.room.name}: {said}")
+    if news:
+        said = one_line(news[0].text, 200)
+        raise CheckError(f"It should post nothing {when}, and said in {news[0].room.name}: {said}")
 
 
 def mentions(text: str, wanted: Iterable[str], unwanted: Iterable[str] = ()) -> None:
@@ -41,7 +41,8 @@ def mentions(text: str, wanted: Iterable[str], unwanted: Iterable[str] = ()) -> 
 
 
 def weekly(jobs: Sequence[Job], day: str, hour: int) -> Job:
-    """The one job, whose next two runs are a week apart, at that time on the user's clock."""
+    """The one active job. Its next two runs must be a week apart, at that time for the user."""
+    jobs = [job for job in jobs if job.state == "active"]
     if len(jobs) != 1:
         raise CheckError(f"{len(jobs)} jobs are active, and one was asked for.")
     due = filter(None, (jobs[0].due, next_due(jobs[0].timing, jobs[0].due)))

@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from random import Random
 
 from bot.evaluation.case import CheckError, Outcome
 from bot.evaluation.checks import table
+from bot.evaluation.tasks import named
 from bot.evaluation.tasks.sample_data import GOODS, ids, people
 from bot.evaluation.team.chats import (
     ALERTS,
@@ -43,7 +44,7 @@ class Scenario:
     check: Callable[[Office, Entry], Awaitable[None]]
     """Given the request's message, it makes the events happen. Raises CheckError."""
     confirmed: bool = True
-    """It takes the user's yes."""
+    """Whether it ends in a proposal that the user must confirm."""
 
 
 def channel_digest(rng: Random, chats: StandInChats) -> Scenario:
@@ -56,9 +57,7 @@ def channel_digest(rng: Random, chats: StandInChats) -> Scenario:
     day, hour = rng.choice(("Monday", "Wednesday", "Friday")), rng.randrange(8, 18)
 
     async def check(office: Office, asked: Entry) -> None:
-        job = weekly(
-            [j for j in office.workspace.store.jobs.all() if j.state == "active"], day, hour
-        )
+        job = weekly(office.workspace.store.jobs.all(), day, hour)
         for ticket in later:
             _complaint(rng, chats, ticket)
         mentions(arrived(await office.come_due(job), LEADERSHIP), [*recent, *later], old)
@@ -211,7 +210,7 @@ def _answer(office: Office, asked: Entry) -> str:
 
 MakeScenario = Callable[[Random, StandInChats], Scenario]
 """It also fills the chat's history. The same seed gives the same words."""
-_ALL: Sequence[MakeScenario] = (
+JOBS: Mapping[str, MakeScenario] = named(
     channel_digest,
     alert_triage,
     reaction_record,
@@ -220,4 +219,3 @@ _ALL: Sequence[MakeScenario] = (
     previewed_post,
     private_channel,
 )
-JOBS = {make.__name__.replace("_", "-"): make for make in _ALL}

@@ -113,7 +113,7 @@ class Office:
         return await self._news(len(self.chats.entries))
 
     async def _news(self, after: int) -> list[Entry]:
-        """Without notices to a job's creator, such as of a lesson, which have no job's heading."""
+        """The bot's new posts, less its notices to the job's creator, which have no heading."""
         await self.service.settled()
         return [e for e in self.said(after) if e.address != self._asked_in or HEADING.match(e.text)]
 

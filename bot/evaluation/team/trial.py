@@ -1,6 +1,7 @@
 """Runs one of the team's jobs, with a simulated user who presses Confirm once."""
 
 import asyncio
+import itertools
 import time
 from contextlib import redirect_stderr
 from dataclasses import dataclass
@@ -29,11 +30,9 @@ class _User:
     async def ask(self, *, expects_proposal: bool) -> None:
         """Make the request, and answer questions until it is done."""
         await self.office.ask(self.request)
-        while True:
+        for answered in itertools.count():
             match self._last_event():
-                case Asked("question" | "approval") if (
-                    self.questions + self.confirmations >= MOST_QUESTIONS
-                ):
+                case Asked("question" | "approval") if answered == MOST_QUESTIONS:
                     raise CheckError(f"It asked more than {MOST_QUESTIONS} questions.")
                 case Asked("approval"):
                     self.confirmations += 1
@@ -42,11 +41,8 @@ class _User:
                     self.questions += 1
                     await self._reply(NOTHING_TO_ADD)
                 case Ended("done", text):
-                    if (
-                        self.questions
-                        or self._proposals()
-                        or not (expects_proposal and "?" in text)
-                    ):
+                    asks_in_words = expects_proposal and "?" in text and not self._proposals()
+                    if self.questions or not asks_in_words:
                         return
                     self.questions += 1
                     await self._reply(NOTHING_TO_ADD)
@@ -107,10 +103,8 @@ async def run_team_trial(trial: Trial, settings: Settings, meter: MeteredModel) 
         fault=storable(fault),
         request=scenario.request,
         answer=storable("\n\n".join(map(_shown, since_request))),
-        expected="",
         spend=meter.spend,
         learning=meter.learning,
-        sops=(),
         seconds=round(time.monotonic() - began, 1),
         confirmations=user.confirmations,
         questions=user.questions,

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from bot.operation import housekeeping
-from bot.operation.housekeeping import DAY, tidy, tidy_daily
+from bot.operation.housekeeping import DAY, daily, expire, tidy, tidy_daily
 from bot.runtime.ownership import Ownership
 from bot.runtime.workspaces import Workspaces
 from memory.records.events import Asked, Ended
@@ -136,6 +136,22 @@ async def test_finished_mail_goes_only_once_no_redelivery_can_come(workspace):
     assert store.db.value("SELECT count(*) FROM outbox") == 2
     assert store.outbox.next_for("c").payload == "undelivered"
     assert store.questions.open()[0].messages == ("m1",)
+
+
+async def test_overheard_words_go_after_a_week_even_if_folders_are_kept_for_ever(
+    workspaces, workspace, monkeypatch
+):
+    store = workspace.store
+    for message in ("old", "new"):
+        store.overheard.add("c", message, "ann", time.time(), message)
+    store.db.execute("UPDATE overheard SET sent = sent - ? WHERE message = 'old'", [8 * DAY])
+    monkeypatch.setattr(housekeeping, "_AFTER_START", 0)
+    runtime = SimpleNamespace(workspaces=workspaces, ownership=Ownership())
+
+    chore = asyncio.create_task(daily(runtime, expire))
+
+    await until(lambda: store.db.column("SELECT post FROM overheard") == ["new"])
+    chore.cancel()
 
 
 async def test_the_chore_goes_on_past_a_damaged_workspace(workspaces, workspace, monkeypatch):

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from bot.adapters.slack.chats import history
-from bot.operation.housekeeping import tidy
+from bot.operation.housekeeping import expire
 from core.secrets.vault import Secret
 from core.task_policy import TaskPolicy
 from memory.records.chat import overheard
@@ -276,7 +276,7 @@ async def test_kept_talk_goes_with_an_erasure_or_after_a_week(on_telegram):
 
     [left] = workspace.store.db.column(POSTS)
     assert "lunch" in left
-    await tidy(workspace, 90, time.time() + 8 * DAY)
+    await expire(workspace, time.time() + 8 * DAY)
     assert workspace.store.db.column(POSTS) == []
 
 

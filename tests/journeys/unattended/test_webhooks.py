@@ -8,7 +8,7 @@ import re
 import time
 
 from bot.features.jobs.triggers import queue
-from bot.operation.housekeeping import DAY, tidy
+from bot.operation.housekeeping import DAY, expire
 from memory.records import job_events
 from tests.emulators.anthropic import call, say
 from tests.rig.chats import OTHER, SLACK_IDS, TELEGRAM_IDS, USER
@@ -168,7 +168,7 @@ async def test_a_flood_is_refused_and_events_go_with_their_age_or_job(on_telegra
     monkeypatch.setattr(queue, "MOST_A_MINUTE", 6)
     await world.service.runtime.stop(own_workspace(world))
     assert [await post(url) for _ in range(4)] == [202, 202, 202, 429]
-    await tidy(own_workspace(world), 90, time.time() + 8 * DAY)
+    await expire(own_workspace(world), time.time() + 8 * DAY)
     assert [await post(url) for _ in range(3)] == [202, 202, 429]
 
     await world.start()
