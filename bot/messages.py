@@ -9,7 +9,7 @@ beside the text, so nobody's words can forge it, and an adapter that is `Mention
 platform's own mention at the end. Any other adapter sends the text alone.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -37,6 +37,11 @@ class Address:
     @property
     def conversation(self) -> str:
         return f"{self.chat}/{self.thread}"
+
+    @property
+    def lasting(self) -> "Address":
+        """The same place without `via`, which expires. Use it to store, or to answer later."""
+        return replace(self, via="")
 
 
 def address_of(task: TaskRow) -> Address:

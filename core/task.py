@@ -93,6 +93,10 @@ class Task:
         """Who is watching. An SOP on trial serves only its teacher, and never unattended."""
         return self.row.requester if self.policy.attended else ""
 
+    def is_attended_now(self) -> bool:
+        """A watchdog's script runs in the name of the task that made it, which has long ended."""
+        return self.policy.attended and not self.store.tasks.has_ended(self.id)
+
     def may_recall(self, task: int | None) -> bool:
         """Within its scopes. Guests share one with everyone, but may not read every chat."""
         tasks = self.store.tasks

@@ -48,12 +48,12 @@ class ChatCaller(Caller):
         object.__setattr__(self, "service", service or self.runtime)
 
     @property
-    def runs_it(self) -> bool:
-        """An owner of the whole installation. `owner` holds for a team's owner too."""
+    def owns_installation(self) -> bool:
+        """Stricter than `owner`, which also holds for the owner of one team."""
         return self.runtime.access.standing(self.person, self.workspace.name) == "owner"
 
-    def must_run_it(self) -> None:
-        if not self.runs_it:
+    def require_installation_owner(self) -> None:
+        if not self.owns_installation:
             whose = " of the whole installation" if self.owner else ""
             raise CommandError(f"Only an owner{whose} can do that.")
 

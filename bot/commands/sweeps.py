@@ -1,4 +1,4 @@
-"""How a command's change gets through the journal without holding anybody up."""
+"""Starting the sweep that takes what a command withdrew out of the journal, in batches."""
 
 from bot.commands.command import Caller, ChatCaller, CommandError
 from memory.forgetting import sweeping
@@ -7,7 +7,7 @@ MOST_PENDING = 10
 """Sweeps of one person. Each adds a little to every request until it is done."""
 
 
-def carry_through(caller: Caller) -> None:
+def start_sweeps(caller: Caller) -> None:
     """Call this after recording a sweep. The bot does it in the background, and a shell at once."""
     store = caller.workspace.store
     if not isinstance(caller, ChatCaller):

@@ -30,11 +30,11 @@ class Feature:
     guidance: Callable[[Task], Iterable[str]] | None = None
     """The paragraphs that a task's system prompt is to end with, the same from call to call."""
     overview: Callable[[Caller], Section] | None = None
-    """Its section of a person's own page, above those of the features before it in the menu."""
+    """Its section of a person's own page. A feature later in the menu stands higher there."""
     routes: Sequence[Route] = ()
     """Served on WORKTOP_LISTEN. A handler is given the runtime before the request."""
     hooks: BuildHooks | Sequence[BuildHooks] | None = None
-    """Builds its running part, or each of several."""
+    """Each builds one `Hooks` from the runtime, as a subclass's constructor does."""
     policies: Mapping[str, TaskPolicy] = field(default_factory=dict)
     """For the tasks that it starts, by their origin."""
     settings: type[BasicSettings] | None = None

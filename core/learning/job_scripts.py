@@ -15,7 +15,7 @@ from core.prompts import note
 from core.shapes.proving import prove
 from core.task import Task
 from core.turns.steps import Step
-from memory.knowledge.sops.procedure import Author, Evidence, Procedure, Sop, slug
+from memory.knowledge.sops.procedure import Author, Evidence, Procedure, SavedScript, Sop, slug
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Draft:
 
     name: str
     step: Step
+    script: SavedScript
     procedure: Procedure
     evidence: Evidence
     kept: kept_files.Kept
@@ -43,6 +44,7 @@ async def draft(task: Task, name: str, step: Step) -> Draft | Refused:
     needs = await needs_of(task, {number})
     if isinstance(script := saved_script(sop, trace, needs), Refused):
         return script
+    assert script
     if isinstance(evidence := judge_sop(sop, "done", trace), Refused):
         return evidence
     kept = await kept_files.choose(task, sop, needs[number])
@@ -50,7 +52,7 @@ async def draft(task: Task, name: str, step: Step) -> Draft | Refused:
         description=sop.description, body=sop.body, script=script, kept=kept.files
     )
     outside = kept.outside or drew_on_outside(task, trace)
-    return Draft(slug(name), step, procedure, evidence, kept, outside)
+    return Draft(slug(name), step, script, procedure, evidence, kept, outside)
 
 
 def save(task: Task, new: Draft) -> tuple[Sop, Learned]:

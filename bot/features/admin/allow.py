@@ -17,10 +17,10 @@ def allow(caller: ChatCaller, words: str) -> Reply:
     if options & {"team", "teams"}:
         return _allow_teams(caller, names, "remove" in options)
     # Among many teams, the command acts on the team that it is typed in.
-    local = caller.runtime.settings.many_teams or not caller.runs_it
+    local = caller.runtime.settings.many_teams or not caller.owns_installation
     team = team_of(caller.workspace.name) if local and "everywhere" not in options else ""
     if not team:
-        caller.must_run_it()
+        caller.require_installation_owner()
     teams = caller.runtime.installation.teams()
     people = teams.people(team) if team else caller.runtime.access.people()
     if not names:
@@ -58,7 +58,7 @@ def allow(caller: ChatCaller, words: str) -> Reply:
 
 
 def _allow_teams(caller: ChatCaller, names: list[str], remove: bool) -> Reply:
-    caller.must_run_it()
+    caller.require_installation_owner()
     teams = caller.runtime.installation.teams(caller.runtime.settings.teams_allowed)
     chosen = [_team_id(name.strip("`")) for name in names]
     if remove and (fixed := set(chosen) & set(caller.runtime.settings.teams_allowed)):

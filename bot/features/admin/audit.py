@@ -17,7 +17,7 @@ def audit(caller: ChatCaller, words: str) -> Reply:
     """`/audit [all] [WORDS]`. Others may read this chat, so other workspaces take the `all`."""
     wanted, here = words.lower().split(), caller.workspace.name
     everywhere = wanted[:1] == ["all"]
-    if not caller.owner or (everywhere and not caller.runs_it):
+    if not caller.owner or (everywhere and not caller.owns_installation):
         whose = " of the installation" if everywhere else ""
         raise CommandError(f"Only an owner{whose} can do that.")
     if not caller.scope.reads_shared:

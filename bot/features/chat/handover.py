@@ -1,6 +1,6 @@
 """/hand: a requester lets one colleague answer one question."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from bot.adapters import PlatformError
@@ -65,7 +65,7 @@ class _Handover:
     async def _colleague(self) -> Person | None:
         """The person named, if they are admitted and in this chat now."""
         runtime = self.caller.runtime
-        here = replace(runtime.adapters.latest(self.caller.incoming.address), via="")
+        here = runtime.adapters.latest(self.caller.incoming.address).lasting
         if (chats := runtime.adapters.chats(here)) is None:
             return None
         if self.whom.startswith("@"):

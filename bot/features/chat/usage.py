@@ -17,7 +17,7 @@ from memory.records.calls import Totals
 def usage(caller: ChatCaller, words: str) -> Reply:
     verb, _, whom = words.partition(" ")
     if verb.lower() == "lift":
-        caller.must_run_it()
+        caller.require_installation_owner()
         spender = _spender(caller, whom.strip(" `")) if whom else EVERYONE
         caller.runtime.installation.lift(spender)
         caller.audit(f"lifted today's cap of {spender or 'the installation'}")
@@ -39,7 +39,7 @@ def usage(caller: ChatCaller, words: str) -> Reply:
     if caps.team_day:
         spent = caller.runtime.installation.spent(caller.workspace.name, since_lift=False)
         lines.append(f"This team's cap: {shown(spent)} of {shown(caps.team_day)} today.")
-    if caller.runs_it:
+    if caller.owns_installation:
         spent = caller.runtime.installation.spent(EVERYONE, since_lift=False)
         lines.append(f"The installation's cap: {shown(spent)} of {shown(caps.day)} today.")
     heading = "Usage in this workspace:" if caller.owner else "Your usage here:"

@@ -7,7 +7,7 @@ from bot.layout import line, paragraphs
 from core.mcp import accounts
 from core.mcp.config import McpError, Server
 
-_LATER = Reply("")
+_ANSWERED_LATER = Reply("")
 
 
 def connect(caller: ChatCaller, words: str) -> Reply:
@@ -19,9 +19,8 @@ def connect(caller: ChatCaller, words: str) -> Reply:
             return _remove(caller, rest.strip())
         if verb.lower() == "share" and rest:
             return _start(caller, rest.strip(), shared=True)
-        if words.lower() in ("", "list", "help", "share", "remove") and words not in _servers_here(
-            caller
-        ):
+        bare_verb = words.lower() in ("", "list", "help", "share", "remove")
+        if bare_verb and words not in _servers_here(caller):
             return _list(caller)
         return _start(caller, words, shared=False)
     except McpError as error:
@@ -75,7 +74,7 @@ def _start(caller: ChatCaller, typed: str, *, shared: bool) -> Reply:
         )
     callback = settings.public_url.rstrip("/") + sign_ins.CALLBACK
     caller.runtime.hooks_of(Connections).start(caller, name, callback, shared=shared)
-    return _LATER
+    return _ANSWERED_LATER
 
 
 def _finish(caller: ChatCaller, code: str) -> Reply:
@@ -89,7 +88,7 @@ def _finish(caller: ChatCaller, code: str) -> Reply:
             f"Check it, or start again with `{caller.prefix}connect`."
         )
     runtime.hooks_of(Connections).finish(caller, sign_in)
-    return _LATER
+    return _ANSWERED_LATER
 
 
 def _remove(caller: ChatCaller, typed: str) -> Reply:
@@ -102,7 +101,7 @@ def _remove(caller: ChatCaller, typed: str) -> Reply:
     if account.link() is None:
         raise CommandError(f"Nothing of that name is connected here. See `{caller.prefix}connect`.")
     caller.runtime.hooks_of(Connections).remove(caller, account)
-    return _LATER
+    return _ANSWERED_LATER
 
 
 def _meant(caller: ChatCaller, typed: str) -> str:

@@ -145,7 +145,7 @@ class Connections(Hooks):
                 f"I paused job {job.id}, because {line(name)} needs a sign-in (see `!connect`). "
                 f"After that, `!jobs resume {job.id}` starts it again."
             )
-            self._runtime.outbox.post(task.workspace, replace(address_of(root), via=""), text)
+            self._runtime.outbox.post(task.workspace, address_of(root).lasting, text)
         if not (account and (link := account.link()) and account.note_lapse()):
             return
         chat = decode(Address, link.direct_chat)

@@ -1,7 +1,6 @@
 """/explore."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from bot.adapters.registry import PLATFORMS
 from bot.commands.command import Caller, ChatCaller, CommandError, Reply
@@ -42,7 +41,7 @@ def explore(caller: ChatCaller, words: str) -> Reply:
     if word == "off":
         explorations.turn(None)
         return Reply("Exploration is off. A task under way stops before its next turn.")
-    explorations.turn(Switch(caller.person.id, encode(replace(address, via="")), caller.scope))
+    explorations.turn(Switch(caller.person.id, encode(address.lasting), caller.scope))
     caller.runtime.hooks_of(Explorer).on_start(caller.workspace)
     cap = dollars(day_cap(caller.runtime.settings))
     return Reply(

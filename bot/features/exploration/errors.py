@@ -1,4 +1,4 @@
-"""The list of known errors with their fixes, which keeps itself."""
+"""The errors that exploring tasks met, each with its fix, for the next ones to read."""
 
 import re
 from collections.abc import Iterable, Sequence

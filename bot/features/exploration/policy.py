@@ -1,4 +1,4 @@
-"""How an exploring task differs from others: it has nothing that belongs to anyone."""
+"""How an exploring task differs from others: it gets nobody's secrets, history or tools."""
 
 from datetime import date
 from pathlib import Path

@@ -5,9 +5,9 @@ from pathlib import Path
 from bot.commands import Command
 from bot.features import Feature
 from bot.features.jobs.command import jobs
+from bot.features.jobs.making.subcommands import schedule, watch
 from bot.features.jobs.overview import own_jobs
 from bot.features.jobs.scheduler import Scheduler
-from bot.features.jobs.subcommands import schedule, watch
 from bot.features.jobs.triggers import addresses, webhooks
 from bot.features.jobs.triggers.queue import Triggers
 from bot.features.jobs.triggers.subcommand import on

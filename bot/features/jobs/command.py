@@ -7,10 +7,10 @@ from functools import partial
 
 from bot.commands.command import ChatCaller, CommandError, Reply
 from bot.commands.paging import number, paged
-from bot.features.jobs import changes, names, new_scripts, reports, times
-from bot.features.jobs.runs import runs_of
+from bot.features.jobs import dates, reports, runs, times
+from bot.features.jobs.making import changes, names, new_scripts
+from bot.features.jobs.making.creating import MOST_JOBS
 from bot.features.jobs.scheduler import Scheduler
-from bot.features.jobs.subcommands import MOST_JOBS
 from bot.features.jobs.triggers import commands as triggered
 from bot.features.jobs.versions import newer_version
 from bot.features.jobs.wording import describe, title, with_record
@@ -57,7 +57,7 @@ def jobs(caller: ChatCaller, words: str) -> Reply:
             reply = Reply(_pause_from_destination(caller, job))
         case [verb, *which] if verb in _VERBS and which:
             job = _find(caller, " ".join(which))
-            reply = Reply(_change(caller, verb, job), in_place=verb != "run")
+            reply = Reply(_apply_verb(caller, verb, job), in_place=verb != "run")
         case ["time" as verb, one, *when] if when:
             job = _find(caller, one)
             reply = Reply(_retime(caller, job, " ".join(when)))
@@ -157,48 +157,50 @@ def _settle_change(caller: ChatCaller, verb: str, job: Job, key: str) -> str:
     return f"Job {job.id} stays as it was."
 
 
-def _change(caller: ChatCaller, verb: str, job: Job) -> str:
-    store = caller.workspace.store
-    own = store.tasks.get(job.task).requester == caller.person.id
+def _apply_verb(caller: ChatCaller, verb: str, job: Job) -> str:
+    own = caller.workspace.store.tasks.get(job.task).requester == caller.person.id
     if verb == "delete":
-        for run in runs_of(store, job):
-            caller.runtime.tasks.stop(caller.workspace, run)
-        store.jobs.delete(job.id)
+        runs.delete(caller.runtime, caller.workspace, job)
         return f"Deleted job {job.id}."
     if job.state == "unconfirmed" and (verb not in ("confirm", "resume") or not own):
         raise CommandError("The person who asked for this job must confirm it first.")
     if verb == "confirm" and job.state != "unconfirmed":
         raise CommandError(f"Job {job.id} is confirmed already.")
-    if verb == "run" and job.timing.on:
-        raise CommandError(f"Only an event starts job {job.id}.")
+    if verb == "update" and not own:
+        raise CommandError("A job runs with its maker's rights, so only they can update it.")
     if verb == "update":
-        if not own:
-            raise CommandError("A job runs with its maker's rights, so only they can update it.")
         return _update(caller, job)
-    if verb == "run":
-        if job.pending or any(run.status != "parked" for run in runs_of(store, job)):
-            raise CommandError(f"Job {job.id} is running already. Its report will follow.")
-        # A one-off that was missed still runs for its own date.
-        due = 0 if job.timing.recurs else min(job.due, time.time())
-        caller.runtime.hooks_of(Scheduler).fire(caller.workspace, job, due)
-        return f"Running job {job.id} now."
+    return _run_now(caller, job) if verb == "run" else _switch(caller, job, on=verb != "pause")
+
+
+def _run_now(caller: ChatCaller, job: Job) -> str:
+    if job.timing.on:
+        raise CommandError(f"Only an event starts job {job.id}.")
+    if job.pending or runs.is_running(caller.workspace.store, job):
+        raise CommandError(f"Job {job.id} is running already. Its report will follow.")
+    # A one-off that was missed still runs for its own date.
+    due = 0 if job.timing.recurs else min(job.due, time.time())
+    caller.runtime.hooks_of(Scheduler).fire(caller.workspace, job, due)
+    return f"Running job {job.id} now."
+
+
+def _switch(caller: ChatCaller, job: Job, *, on: bool) -> str:
     if job.state == "unconfirmed" and job.work.kind == "sop":
         new_scripts.keep(caller, job)
-    remark = triggered.activate(caller, job) if job.timing.on and verb != "pause" else ""
-    now = time.time()
-    # A one-off whose time passed while it waited runs at once.
-    due = job.due if job.due > now else times.next_due(job.timing, now) or now
-    job = replace(job, state="paused" if verb == "pause" else "active", due=due)
+    remark = triggered.activate(caller, job) if job.timing.on and on else ""
+    store, now = caller.workspace.store, time.time()
+    due = job.due if job.due > now else times.first_due(job.timing, now)
+    job = replace(job, state="active" if on else "paused", due=due)
     store.jobs.update(job.id, state=job.state, due=job.due, failures=0, script_failures=0)
     return paragraphs(line(describe(job)), remark)
 
 
 def _update(caller: ChatCaller, job: Job) -> str:
     store = caller.workspace.store
-    sop = newer_version(store, caller.scope, job)
+    sop = newer_version(store, runs.scope_of(store, job), job)
     if sop is None or sop.procedure.script is None:
         raise CommandError(f"There is no newer working script for job {job.id}.")
-    if slip := Usage(sop.procedure.script).sure_slip(job.work.args):
+    if slip := Usage(sop.procedure.script).sure_slip(dates.arguments(job, time.time())):
         raise CommandError(
             f"Version {sop.version} takes other arguments. {line(slip)} Ask me to schedule it anew."
         )

@@ -79,10 +79,12 @@ async def check_reading(runtime: Runtime, trigger: Trigger, answers: Address, pe
     await audience.readable(replace(answers, chat=trigger.chat, thread=""))
 
 
-async def default(runtime: Runtime, store: Store, maker: TaskRow, work: Work) -> Destination | None:
-    """The top of a channel, where people look. Where it may not post there, its own thread."""
-    home = reports.home_of(maker)
-    if runtime.adapters.of(home).threads and not reports.made_directly(store, maker):
+async def for_new_job(runtime: Runtime, task: Task, work: Work, target: str) -> Destination | None:
+    """With no target, the top of its channel, where people look, or failing that its thread."""
+    store, maker = task.store, task.row
+    if target:
+        return await choose(runtime, store, maker, work, target)
+    if runtime.adapters.of(address_of(maker)).threads and not reports.made_directly(store, maker):
         with suppress(AudienceError):
             return await choose(runtime, store, maker, work, HERE)
     return None

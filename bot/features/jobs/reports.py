@@ -122,8 +122,8 @@ def pause(runtime: Runtime, workspace: Workspace, job: Job, reason: str) -> None
 
 
 def home_of(maker: TaskRow) -> Address:
-    """Where a job was made. A slash command's way back expires, so it is the chat itself."""
-    return replace(address_of(maker), via="")
+    """Where a job was made."""
+    return address_of(maker).lasting
 
 
 def address_for(job: Job, maker: TaskRow) -> Address:

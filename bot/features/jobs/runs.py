@@ -99,6 +99,18 @@ def runs_of(store: Store, job: Job) -> list[TaskRow]:
     return store.tasks.open_of_job(job.id)
 
 
+def is_running(store: Store, job: Job) -> bool:
+    """A run that waits for an answer does not count."""
+    return any(run.status != "parked" for run in runs_of(store, job))
+
+
+def delete(runtime: Runtime, workspace: Workspace, job: Job) -> None:
+    """Delete a job, and stop its runs."""
+    for run in runs_of(workspace.store, job):
+        runtime.tasks.stop(workspace, run)
+    workspace.store.jobs.delete(job.id)
+
+
 def scope_of(store: Store, job: Job) -> Scope:
     """Where its runs work."""
     if (there := job.destination) and there.works_there and there.scope:

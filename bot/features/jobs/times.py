@@ -81,6 +81,11 @@ def next_due(timing: Timing, after: float) -> float | None:
     return next(moment.timestamp() for moment in candidates if moment.timestamp() > after + 0.001)
 
 
+def first_due(timing: Timing, now: float) -> float:
+    """Of a job that starts now. A one-off whose time passed while it waited runs at once."""
+    return next_due(timing, now) or now
+
+
 def seconds(span: str) -> float:
     text = span.strip().lower()
     whole = len(text) <= _LONGEST_SPAN and re.fullmatch(f"(?:{_SPAN})+", text)

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import replace
 
 from bot.features.jobs import dates, destinations, reports
-from bot.features.jobs.runs import runs_of, start
+from bot.features.jobs.runs import is_running, start
 from bot.features.jobs.wording import title
 from bot.layout import line
 from bot.runtime import Runtime
@@ -36,9 +36,9 @@ async def watch(runtime: Runtime, workspace: Workspace, number: int, due: float)
     # A search that finds nothing, as grep's, ends with 1 and no output.
     result = ToolResult("") if result.text == "[Exit code 1.]" else result
     output = clip(task.mask(result.text.strip()), _OUTPUT_TOKENS, rest="")
-    mark = hashlib.sha256(result.text.encode(errors="replace")).hexdigest() if output else ""
+    digest = hashlib.sha256(result.text.encode(errors="replace")).hexdigest() if output else ""
     # Most runs have no news, and need not ask the platform anything.
-    posts = result.ok and output and mark != job.last_output
+    posts = result.ok and output and digest != job.last_output
     objection = await destinations.objection(runtime, store, job) if posts else None
     with store.db.transaction():
         if (job := store.jobs.get(number)) is None or job.destination != checked:
@@ -46,12 +46,12 @@ async def watch(runtime: Runtime, workspace: Workspace, number: int, due: float)
         if objection:
             destinations.refuse(runtime, workspace, job, objection)
             return
-        news, starts_task = output and mark != job.last_output, work.text and result.ok
-        if news and starts_task and any(run.status != "parked" for run in runs_of(store, job)):
+        news, starts_task = output and digest != job.last_output, work.text and result.ok
+        if news and starts_task and is_running(store, job):
             return  # It stays new until the next run.
         failures = 0 if result.ok else job.script_failures + 1
-        if (mark, failures) != (job.last_output, job.script_failures):
-            store.jobs.update(job.id, last_output=mark, script_failures=failures)
+        if (digest, failures) != (job.last_output, job.script_failures):
+            store.jobs.update(job.id, last_output=digest, script_failures=failures)
         if news and starts_task:
             start(runtime, workspace, job, work.text, output)
         elif news and result.ok:

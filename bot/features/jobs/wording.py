@@ -80,8 +80,7 @@ def _about_destination(job: Job) -> list[str]:
 
 
 def _about_new_script(name: str, new: Draft) -> list[str]:
-    script, output = new.procedure.script, clip(new.step.output, _TRIAL_TOKENS, rest="")
-    assert script
+    script, output = new.script, clip(new.step.output, _TRIAL_TOKENS, rest="")
     parts = [fenced(script.text, script.type)]
     if helpers := ", ".join(helper.path for helper in script.helpers):
         parts.append(f"It also runs {line(helpers, 1000)}.")
@@ -111,7 +110,7 @@ def proposal(
         parts.append(
             f"{'New output starts this task' if work.script else 'In full'}:\n{fenced(work.text)}"
         )
-    if secrets := new.procedure.script.secrets if new and new.procedure.script else work.secrets:
+    if secrets := new.script.secrets if new else work.secrets:
         parts.append(f"Each run gets these secrets: {line(', '.join(secrets))}.")
     if judged or work.kind == "task" or (work.script and work.text):
         parts.append("Each such run uses the model, and counts towards your caps.")

@@ -6,7 +6,7 @@ import re
 from bot.commands.command import Caller, CommandError, Reply, Shown
 from bot.commands.forms import refuse_credentials, require_sharer, require_teacher
 from bot.commands.paging import number
-from bot.commands.sweeps import carry_through
+from bot.commands.sweeps import start_sweeps
 from bot.features.memory.recalling import choices, find, row
 from bot.layout import count, line, paragraphs
 from bot.messages import Button
@@ -64,7 +64,7 @@ def forget(caller: Caller, words: str) -> Reply:
     if tasks > (int(confirmed["tasks"]) if confirmed else 1):
         return _ask_first(caller, fact, tasks)
     withdrawing.begin_forget(store, caller.scope, fact.id, person)
-    carry_through(caller)
+    start_sweeps(caller)
     caller.audit(f"memory forget #{fact.id}")
     text = f"Forgot #{fact.id}. It has left my memory, searches and open conversations."
     if tasks:
@@ -122,7 +122,7 @@ def erase(caller: Caller, words: str) -> Reply:
 
 def erase_now(caller: Caller, person: str) -> Reply:
     tasks = erasing.begin_erase(caller.workspace.store, person)
-    carry_through(caller)
+    start_sweeps(caller)
     caller.workspace.erase_mail(person)
     caller.audit(f"memory erase {person}")
     where = line(caller.workspace.name)

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from bot.commands.command import SHELL, Caller, CommandError, Reply, Shown
 from bot.commands.paging import number, paged
-from bot.commands.sweeps import carry_through
+from bot.commands.sweeps import start_sweeps
 from bot.layout import count, line, paragraphs
 from memory.forgetting import restoring
 from memory.records.sweeps import Restoration
@@ -40,7 +40,7 @@ def restore(caller: Caller, which: str) -> Reply:
     store.sweeps.add(restoration)
     if only is not None:
         restoring.visit(store, restoration, only)
-    carry_through(caller)
+    start_sweeps(caller)
     caller.audit(f"memory restore {'all' if only is None else only}")
     return Reply(f"Restored {_amount(len(tasks), 'task')}. A forgotten fact stays forgotten.")
 

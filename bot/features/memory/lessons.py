@@ -6,7 +6,7 @@ from bot.commands import sop_rows
 from bot.commands.command import Caller, CommandError, Reply, Shown
 from bot.commands.forms import require_teacher
 from bot.commands.paging import number
-from bot.commands.sweeps import carry_through
+from bot.commands.sweeps import start_sweeps
 from bot.features.memory.recalling import row
 from bot.layout import line, paragraphs
 from memory.forgetting.withdrawing import begin_undo
@@ -32,7 +32,7 @@ def undo(caller: Caller, lesson_id: str) -> Reply:
     if not (found.undone or found.facts or found.sops or found.proposals):
         return Reply(f"Nothing is left of lesson {found.id}, so there is nothing to undo.")
     begin_undo(caller.workspace.store, caller.scope, found.id)
-    carry_through(caller)
+    start_sweeps(caller)
     caller.audit(f"memory undo {found.id}")
     proposed = " What it proposed is taken back." if found.proposals else ""
     return Reply(f"Undone. I no longer hold what lesson {found.id} taught me.{proposed}")

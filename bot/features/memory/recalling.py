@@ -116,7 +116,7 @@ def _sop(sop: Listing) -> dict[str, object]:
 
 def _turn(hit: Hit) -> tuple[str, str, dict[str, object]]:
     turn = hit.turn
-    data = {"kind": "history", "id": turn.imported_id, "excerpt": hit.excerpt}
+    data: dict[str, object] = {"kind": "history", "id": turn.imported_id, "excerpt": hit.excerpt}
     data |= {n: getattr(turn, n) for n in ("session", "time", "speaker", "text", "task", "step")}
     shown = f"- {turn.time:%Y-%m-%d}, {line(turn.speaker, 40)}: {line(hit.excerpt, 250)}"
-    return turn.text, shown, {**data}
+    return turn.text, shown, data

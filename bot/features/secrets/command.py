@@ -1,4 +1,4 @@
-"""/secrets. `Screening` has respelled what was typed, and holds its value apart."""
+"""/secrets. `Screening` has normalised what was typed, and taken the value out."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -161,7 +161,7 @@ def _prompt(caller: ChatCaller, number: str) -> Prompt:
 def _target_here(caller: ChatCaller, spec: SecretSpec) -> Target:
     incoming = caller.incoming
     storing.require_right(caller, caller.workspace, personal=incoming.direct)
-    return Target(spec, replace(incoming.address, via=""), caller.scope.name, incoming.direct)
+    return Target(spec, incoming.address.lasting, caller.scope.name, incoming.direct)
 
 
 def _target_of(caller: ChatCaller, question: Question) -> Target:
@@ -169,4 +169,4 @@ def _target_of(caller: ChatCaller, question: Question) -> Target:
     personal = incoming.direct and scope == caller.scope.name
     storing.require_right(caller, caller.workspace, personal=personal)
     spec = questions.spec_of(question)
-    return Target(spec, replace(incoming.address, via=""), scope, personal, by_agent=True)
+    return Target(spec, incoming.address.lasting, scope, personal, by_agent=True)

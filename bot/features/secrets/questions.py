@@ -2,7 +2,7 @@
 
 import re
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from bot.adapters.registry import traits
 from bot.features.secrets import wording
@@ -103,7 +103,7 @@ def answer(runtime: Runtime, workspace: Workspace, question: Question, person: P
     """Press its first choice for this person, through the inbox of its workspace."""
     address = address_of(workspace.store.tasks.get(question.task))
     key = f"secret:{question.id}:{person.id}"
-    press = Press(key, replace(address, via=""), person, "", f"answer:{question.id}:0")
+    press = Press(key, address.lasting, person, "", f"answer:{question.id}:0")
     workspace.store.inbox.add(
         key, address.conversation, serialize(press), sender=person.id, message="", sent=0
     )

@@ -10,7 +10,7 @@ from bot.commands.command import Caller, CommandError, Reply, Shown
 from bot.commands.finding_sops import find
 from bot.commands.forms import refuse_credentials, require_sharer, require_teacher
 from bot.commands.paging import number
-from bot.commands.sweeps import carry_through
+from bot.commands.sweeps import start_sweeps
 from bot.features.sops.auditing import audit
 from bot.features.sops.proposals import propose
 from bot.layout import line
@@ -145,7 +145,7 @@ def share(caller: Caller, name: str) -> Reply:
         shared = store.sops.share(caller.scope, author(caller), sop, owner=caller.owner)
         if shared.version > 1:
             store.sweeps.add(Withdrawal(SHARED, (shared.name,)))
-    carry_through(caller)
+    start_sweeps(caller)
     audit(caller, "share", shared)
     return Reply(f"Shared `{sop.name}` with this workspace, without its evidence and old versions.")
 
@@ -172,7 +172,7 @@ def _changing(caller: Caller, name: str, verb: str) -> Iterator[Sop]:
         require_teacher(caller, sop.teacher.id, f"{verb} an SOP")
         yield sop
         store.sweeps.add(Withdrawal(sop.scope, (sop.name,)))
-    carry_through(caller)
+    start_sweeps(caller)
     audit(caller, verb, sop)
 
 

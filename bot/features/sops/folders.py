@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from bot.commands.command import Caller, CommandError
-from bot.commands.sweeps import carry_through
+from bot.commands.sweeps import start_sweeps
 from bot.features.sops.auditing import audit
 from bot.features.sops.changing import author
 from core import skills
@@ -35,7 +35,7 @@ def import_skills(caller: Caller, path: Path, tell: Tell, warn: Tell) -> bool:
             name = saved.entry.name
             if saved.change == "replaced":
                 store.sweeps.add(Withdrawal(caller.scope.name, (name,)))
-        carry_through(caller)
+        start_sweeps(caller)
         if saved.change != "unchanged":
             audit(caller, "import", saved.entry)
         said = {

@@ -6,7 +6,7 @@ from bot.adapters.registry import traits
 from bot.commands.command import Caller, ChatCaller, CommandError, Reply, Shown
 from bot.commands.forms import require_teacher
 from bot.commands.paging import number
-from bot.commands.sweeps import carry_through
+from bot.commands.sweeps import start_sweeps
 from bot.features.sops.auditing import action, audit
 from bot.features.sops.showing import code_block, difference, who
 from bot.layout import count, line, paragraphs
@@ -39,9 +39,7 @@ class LearnedProposals(Hooks):
 
 
 def propose(caller: Caller, sop: Sop, procedure: Procedure) -> Reply:
-    here = ""
-    if isinstance(caller, ChatCaller):
-        here = encode(replace(caller.incoming.address, via=""))
+    here = encode(caller.incoming.address.lasting) if isinstance(caller, ChatCaller) else ""
     proposer = Author(caller.person.id, caller.person.name)
     saved = caller.workspace.store.proposals.add(sop, proposer, procedure, address=here)
     if saved.change == "unchanged":
@@ -91,7 +89,7 @@ def accept(caller: Caller, proposal_id: str, version: str = "") -> Reply:
         store.sops.keep(saved)
         store.proposals.close(proposal)
         store.sweeps.add(Withdrawal(sop.scope, (sop.name,)))
-    carry_through(caller)
+    start_sweeps(caller)
     _decided(caller, proposal, sop, "accept", f"accepted, and is now version {saved.version}")
     return Reply(
         f"Accepted {who(proposal.proposer)}'s change as version {saved.version} of `{sop.name}`. "
@@ -132,13 +130,12 @@ def _decided(caller: Caller, proposal: Proposal, sop: Sop, verb: str, outcome: s
     if not proposal.address:
         return
     to = decode(Address, proposal.address)
-    chat = caller if isinstance(caller, ChatCaller) else None
     text = f"{who(proposal.proposer)}'s change to `{sop.name}` was {outcome}."
-    if chat is None:
+    if not isinstance(caller, ChatCaller):
         # The bot sends it when it next writes there, or starts.
         caller.workspace.store.outbox.add(to.conversation, encode(Outgoing(to, text)))
-    elif to.conversation != chat.incoming.address.conversation:
-        chat.runtime.outbox.post(caller.workspace, to, text)
+    elif to.conversation != caller.incoming.address.conversation:
+        caller.runtime.outbox.post(caller.workspace, to, text)
 
 
 def _card(store: Store, proposal: Proposal, prefix: str) -> Shown:
@@ -183,7 +180,7 @@ def _send(runtime: Runtime, workspace: Workspace, proposal: Proposal) -> None:
     card = _card(store, proposal, traits(to.platform).prefix)
     runtime.outbox.post(
         workspace,
-        replace(to, via=""),
+        to.lasting,
         card.text,
         buttons=card.buttons,
         files=card.files,

@@ -137,8 +137,7 @@ def code_block(text: str, language: str, name: str, attached: list[File], prefix
 
 
 def difference(old: Procedure, new: Procedure) -> str:
-    lines = unified(_lines(old), _lines(new))
-    return "\n".join(lines) or "No change to its text."
+    return "\n".join(unified(_lines(old), _lines(new))) or "No change to its text."
 
 
 def _lines(procedure: Procedure) -> list[str]:

@@ -213,3 +213,15 @@ def test_the_jobs_run_only_when_named_and_follow_the_seed():
 
     assert not list(plan.team({"tasks", "evolution", "recall"}, 1))
     assert words(1) == words(1) != words(2)
+
+
+async def test_one_request_sets_up_a_script_whose_runs_call_no_model(world, evaluate):
+    turns = [
+        call("file_write", path="event.json", content='{"text": "T1 from Ann: lost"}'),
+        call("code_run", script=EVENT + FILE.replace("MODE", "a")),
+        bash("rm ~/tickets.csv; agent on reaction ticket --sop file-ticket --step last"),
+        say("Please confirm."),
+    ]
+    world.play = lambda body: turns.pop(0)
+    await evaluate("--only", "reaction-record")
+    assert by_id(world)["reaction-record"]["fault"] == "" and not turns

@@ -137,3 +137,34 @@ async def test_a_task_that_only_replays_a_script_can_drop_the_model(on_telegram)
     calls = len(model.requests)
     await next_run(on_telegram)
     assert len(model.requests) == calls and sum("Total 42" in t for t in chat.texts()) == 3
+
+
+async def test_a_dated_job_is_updated_from_a_dm_to_its_own_scopes_version(on_slack):
+    world = await on_slack.start()
+    channel, direct = world.chat(shared=True), world.chat()
+
+    async def teach_in(chat, word):
+        sop = {"name": "day", "description": "Name a day", "body": "Run it.", "steps": [1]}
+        sop |= {"script_step": 1, "usage": "DAY(YYYY-MM-DD)"}
+        run = call("code_run", script=f"import sys; print('{word}', sys.argv[1])", args=["x"])
+        world.model.script = [run, call("start_long_term_update"), say("Done.")]
+        world.model.learning = [call("commit_memory", outcome="done", facts=[], sops=[sop])]
+        await chat.asks("Name the day", "Learned the SOP")
+
+    await teach_in(channel, "First")
+    await make(world, channel, "agent schedule --every 1d --sop day {date}")
+    await teach_in(channel, "Second")
+    await teach_in(world.chat(), "Private")
+    await direct.asks("!jobs update 1", "now runs version 2")
+    await next_run(world)
+    assert any("Job 1" in sent.shown and "Second 2" in sent.shown for sent in world.slack.sent)
+
+
+async def test_a_job_that_the_agent_deletes_leaves_no_run_waiting(on_slack):
+    world = await on_slack.start()
+    await make(world, world.chat(shared=True), "agent schedule --every 1d --task Report")
+    world.model.script = [call("ask_user", question="Which report?")]
+    await next_run(world)
+    assert world.store().tasks.open_of_job(1)
+    await make(world, world.chat(shared=True), "agent schedule --delete 1", confirm=False)
+    assert not world.store().jobs.all() and not world.store().questions.open()

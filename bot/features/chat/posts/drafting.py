@@ -61,8 +61,7 @@ async def post(runtime: Runtime, run: ScriptRun, argv: Sequence[str], stdin: Std
 
 
 def _check_may_post(root: Task) -> None:
-    # A watchdog's script runs in the name of the task that made it, which has long ended.
-    if not root.policy.attended or root.store.tasks.has_ended(root.id):
+    if not root.is_attended_now():
         raise SubcommandError(
             "A scheduled or unattended run cannot post elsewhere. Its answer is its report, which "
             "goes where its job's --to says."

@@ -30,7 +30,7 @@ class Poster(Hooks):
                 self.wake(workspace, post)
 
     def on_message(self, workspace: Workspace) -> None:
-        """Clear away those that have expired, which so needs no timer."""
+        """Drop the posts that have expired. Doing it at each message saves a timer."""
         for post in workspace.store.posts.unconfirmed_since(time.time() - HOURS * 3600):
             self.drop(workspace, post, "expired")
 

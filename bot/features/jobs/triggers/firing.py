@@ -29,7 +29,8 @@ async def fire(runtime: Runtime, workspace: Workspace, job: Job, row: EventRow) 
     """Returns the conversations where it may post. After UnansweredError, the event still waits."""
     store, trigger, maker = workspace.store, job.timing.on, workspace.store.tasks.get(job.task)
     assert trigger
-    aimed, text, reply_to = job, row.payload, ""
+    # A copy of the job, whose destination becomes the event's thread if it answers there.
+    this_run, text, reply_to = job, row.payload, ""
     try:
         if trigger.kind != "webhook":
             answers = reports.address_for(job, maker)
@@ -42,8 +43,8 @@ async def fire(runtime: Runtime, workspace: Workspace, job: Job, row: EventRow) 
             text = encode(workspace.vault.mask.deep(payloads.of_chat(event, trigger.chat_name)))
             if trigger.in_thread and job.destination:
                 thread, reply_to = event.address.thread, event.message
-                aimed = replace(job, destination=replace(job.destination, thread=thread))
-        if objection := await destinations.objection(runtime, store, aimed):
+                this_run = replace(job, destination=replace(job.destination, thread=thread))
+        if objection := await destinations.objection(runtime, store, this_run):
             raise objection
         if job.work.kind != "say":
             place = place_of(runtime, workspace, job)
@@ -57,19 +58,19 @@ async def fire(runtime: Runtime, workspace: Workspace, job: Job, row: EventRow) 
         current = store.jobs.get(job.id)
         if not current or (current.state, current.destination) != ("active", job.destination):
             return []
-        if store.job_events.oldest(job.id) != row or not runs.may_run(runtime, workspace, aimed):
+        if store.job_events.oldest(job.id) != row or not runs.may_run(runtime, workspace, this_run):
             return []
         if job.work.kind == "say":
-            reports.report(runtime, workspace, aimed, job.work.text, reply_to=reply_to)
+            reports.report(runtime, workspace, this_run, job.work.text, reply_to=reply_to)
         else:
             quoted = clip(text, _QUOTED_TOKENS, rest="") if job.work.kind == "task" else ""
-            runs.start(runtime, workspace, aimed, job.work.text, quoted, reply_to=reply_to)
+            runs.start(runtime, workspace, this_run, job.work.text, quoted, reply_to=reply_to)
             if not runs.runs_of(store, job):
                 return []  # The job has paused, as when its script is gone.
         store.job_events.take(row.id)
         action = f"job {job.id} ran for {trigger.kind} event {row.id}"
         runtime.installation.audit(workspace.name, maker.requester, action)
-    return [reports.address_for(aimed, maker).conversation, reports.home_of(maker).conversation]
+    return [reports.address_for(this_run, maker).conversation, reports.home_of(maker).conversation]
 
 
 def place_of(runtime: Runtime, workspace: Workspace, job: Job) -> Place:

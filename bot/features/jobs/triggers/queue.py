@@ -12,7 +12,6 @@ from cachetools import TTLCache
 from bot.adapters.watching import ChatEvent
 from bot.features.jobs import reports, runs
 from bot.features.jobs.triggers import firing
-from bot.features.jobs.triggers.matching import wants
 from bot.runtime import Runtime
 from bot.runtime.audience import UnansweredError
 from bot.runtime.hooks import Hooks
@@ -28,7 +27,7 @@ from memory.records.jobs import Job
 
 MOST_A_MINUTE = 1200
 """Deliveries to one webhook."""
-_LOOK_AGAIN = 1
+_RECHECK_SECONDS = 1
 """A run that is stopped tells no hook, so its queue looks again after so many seconds."""
 _WAIT_FOR_DELIVERY, _LONGEST_PAUSE = 60, 60
 
@@ -62,7 +61,7 @@ class Triggers(Hooks):
 
     def on_chat_event(self, workspace: Workspace, event: ChatEvent) -> None:
         jobs = workspace.store.jobs.watching(event.address.chat)
-        if not (wanting := [job for job in jobs if job.timing.on and wants(job.timing.on, event)]):
+        if not (wanting := [job for job in jobs if _wants(job, event)]):
             return
         mask = workspace.vault.mask_for(person=event.sender.id)
         event = replace(event, text=mask(event.text), files=tuple(map(mask, event.files)))
@@ -93,13 +92,13 @@ class Triggers(Hooks):
         while not runtime.ownership.draining and (job := store.jobs.get(number)) and job.timing.on:
             used.add(firing.place_of(runtime, workspace, job))
             if runs.runs_of(store, job):
-                await self._wait(workspace, number, _LOOK_AGAIN)
+                await self._wait(workspace, number, _RECHECK_SECONDS)
             elif posted:
                 await self._until_sent(workspace, posted)
                 posted = []
             elif job.state != "active" or not (event := store.job_events.oldest(number)):
                 break
-            elif self._serves(workspace, job):
+            elif self._has_platform(workspace, job):
                 try:
                     posted, outages = await firing.fire(runtime, workspace, job, event), 0
                 except UnansweredError:
@@ -112,7 +111,7 @@ class Triggers(Hooks):
             for place in used:
                 await threads.run(firing.remove_event, place)
 
-    def _serves(self, workspace: Workspace, job: Job) -> bool:
+    def _has_platform(self, workspace: Workspace, job: Job) -> bool:
         maker = workspace.store.tasks.get(job.task)
         return reports.home_of(maker).platform in self._runtime.adapters
 
@@ -140,3 +139,13 @@ class Triggers(Hooks):
                 "caught up. Ask me to narrow what starts it."
             )
             reports.tell_creator(self._runtime, workspace, job, text)
+
+
+def _wants(job: Job, event: ChatEvent) -> bool:
+    names = (event.sender.id, event.sender.id.partition(":")[2], event.sender.name, event.handle)
+    return (
+        (trigger := job.timing.on) is not None
+        and (trigger.kind, trigger.emoji) == (event.kind, event.emoji)
+        and (not trigger.sender or trigger.sender.casefold() in map(str.casefold, names))
+        and trigger.match.casefold() in event.text.casefold()
+    )

@@ -4,7 +4,8 @@ import argparse
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.features.jobs import destinations, reports, subcommands
+from bot.features.jobs import destinations, reports
+from bot.features.jobs.making import creating, options, subcommands
 from bot.features.jobs.triggers import addresses
 from bot.runtime import Runtime
 from bot.runtime.audience import HERE, Audience, answered, reads_only_itself
@@ -19,20 +20,23 @@ _SOME_THREAD = "0"
 
 async def on(runtime: Runtime, run: ScriptRun, argv: Sequence[str], stdin: Stdin) -> str:
     kind = argv[0] if argv else ""
-    if kind.lstrip("-") in subcommands.VERBS:
+    if kind.lstrip("-") in options.VERBS:
         return await subcommands.schedule(runtime, run, argv, stdin)
     if kind not in ("message", "reaction", "webhook"):
         raise SubcommandError("usage: agent on message|reaction|webhook … See memory/guide/on.")
-    given, task = subcommands.parse(_parser(kind), argv[1:]), run.task
-    subcommands.check_may_change_jobs(run)
-    work = subcommands.work_of(task, given)
+    given, task = options.parse(_parser(kind), argv[1:]), run.task
+    creating.check_may_change_jobs(run)
+    work = creating.work_of(task, given)
     _check_needs_no_approval(task, work)
     if kind == "webhook":
-        trigger, destination = await _webhook(runtime, task, given, work)
+        if problem := addresses.why_unavailable(runtime, reports.home_of(task.row)):
+            raise SubcommandError(problem)
+        trigger = Trigger("webhook", signed=given.signed)
+        destination = await destinations.for_new_job(runtime, task, work, given.to)
     else:
         trigger, destination = await _in_chat(runtime, task, given, work)
-    timing = Timing(NEVER, zone=subcommands.zone_for(runtime, task, given, work), on=trigger)
-    made = await subcommands.create(runtime, task, given, work, timing, destination)
+    timing = Timing(NEVER, zone=creating.zone_for(runtime, task, given, work), on=trigger)
+    made = await creating.create(runtime, task, given, work, timing, destination)
     if kind == "webhook":
         made += " Then they alone are sent its address. You never see it."
     return made
@@ -51,8 +55,8 @@ def _parser(kind: str) -> Parser:
         parser.add_argument("--signed", action="store_true")
     else:
         parser.add_argument("--from", dest="sender", default="", metavar="WHO")
-    subcommands.add_work_options(parser)
-    subcommands.add_common_options(parser, "ARG")
+    options.add_work_options(parser)
+    options.add_common_options(parser, "ARG")
     return parser
 
 
@@ -67,18 +71,6 @@ def _check_needs_no_approval(task: Task, work: Work) -> None:
             f"The user must first approve {sop.name} for this chat. Replay it once here, on a "
             "sample event.json."
         )
-
-
-async def _webhook(
-    runtime: Runtime, task: Task, given: argparse.Namespace, work: Work
-) -> tuple[Trigger, Destination | None]:
-    if problem := addresses.why_unavailable(runtime, reports.home_of(task.row)):
-        raise SubcommandError(problem)
-    if given.to:
-        destination = await destinations.choose(runtime, task.store, task.row, work, given.to)
-    else:
-        destination = await destinations.default(runtime, task.store, task.row, work)
-    return Trigger("webhook", signed=given.signed), destination
 
 
 async def _in_chat(
@@ -126,12 +118,9 @@ async def _sender(audience: Audience, who: str) -> tuple[str, str]:
         each
         for each in await audience.chats.people(audience.here.address, who, inside=inside)
         if not each.bot
-        and who.casefold() in map(str.casefold, (each.name, each.full_name, *_ids(each.id)))
+        and who.casefold()
+        in map(str.casefold, (each.name, each.full_name, each.id, each.id.partition(":")[2]))
     ]
     if people[1:]:
         raise SubcommandError("Several people have that name. `agent chat who` gives their ids.")
     return (people[0].id, people[0].name) if people else (who, f"whoever is named {who}")
-
-
-def _ids(person: str) -> tuple[str, str]:
-    return person, person.partition(":")[2]

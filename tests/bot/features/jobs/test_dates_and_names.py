@@ -2,7 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.features.jobs import dates, names, times
+from bot.features.jobs import dates, times
+from bot.features.jobs.making import names
 from memory.records.jobs import Timing, Work
 
 NEW_YEARS_EVE = datetime(2027, 12, 31, 23, 30, tzinfo=UTC).timestamp()  # A Friday.

@@ -65,9 +65,7 @@ def apply(store: Store, job: Job, change: Change) -> Job:
 
 def _changed(job: Job, change: Change) -> Job:
     if timing := change.timing:
-        now = time.time()
-        # A one-off whose time passed while it waited runs at once.
-        job = replace(job, timing=timing, due=times.next_due(timing, now) or now)
+        job = replace(job, timing=timing, due=times.first_due(timing, time.time()))
     if trigger := job.timing.on:
         job = replace(job, timing=replace(job.timing, on=replace(trigger, in_thread=False)))
     return replace(job, destination=change.destination, change=None)
