@@ -40,7 +40,7 @@ def origins_in(
     task: Task, number: int, requester: str, events: Sequence[Event]
 ) -> dict[str, Origin]:
     done = steps(events)
-    outside = any(step.result and step.result.outside for step in done)
+    outside = any(step.outside for step in done)
 
     def each() -> Iterator[tuple[str, Origin]]:
         # The end lists what any step changed, so all that tells more comes after it.

@@ -28,7 +28,8 @@ from core.prompts import note
 from core.sandbox import filesystem
 from core.sandbox.arrivals import Batch
 from core.task import Task
-from core.turns.user_input import Attached, UserInput, quotation, shown_in
+from core.turns.opening import shown_in
+from core.turns.user_input import Attached, UserInput, quotation
 from memory.records.events import Asked, Ended, Image, Role, Said
 
 MOST_ATTACHMENTS = 30

@@ -36,7 +36,7 @@ async def _answer(run: ScriptRun, action: str, words: list[str], stdin: Stdin) -
         return "No MCP server is granted here. An owner grants one in mcp.json."
     if not words:
         return "\n".join(granted)
-    if words[0] not in granted:
+    if words[0] not in granted:  # It may be SERVER.TOOL, as models often write.
         splits = ([n, words[0][len(n) + 1 :]] for n in granted if words[0].startswith(f"{n}."))
         words[:1] = next(splits, words[:1])
     name, *words = words

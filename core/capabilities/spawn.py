@@ -29,7 +29,7 @@ async def spawn(run: ScriptRun, argv: Sequence[str], stdin: Stdin) -> str:
             assign(child, sections("unattended")["subagent"], text)
             ended = await lifecycle.run_whole(child, _no_user_input)
         finally:
-            run.outside |= any(step.result and step.result.outside for step in steps(child.events))
+            run.outside |= any(step.outside for step in steps(child.events))
     if asked := next((event for event in child.events if isinstance(event, Asked)), None):
         choices = f" ({' / '.join(asked.candidates)})" if asked.candidates else ""
         raise SubcommandError(

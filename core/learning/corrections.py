@@ -10,12 +10,12 @@ from posixpath import basename
 
 from core.learning.precedents import precedent_of
 from core.task import Task
-from core.turns.steps import Step, steps
+from core.turns.steps import Step, sops_seen, steps, typed_request
 from memory.knowledge.sops.pointers import EVERYDAY
 from memory.precedents.corrections import only_acknowledges, reads_as_correction
 from memory.precedents.likeness import terms_of
 from memory.precedents.requests import Request, request_of
-from memory.records.events import Ended, Event, Finished, Noted, Said
+from memory.records.events import Ended, Event, Said
 from memory.records.tasks import TaskRow
 
 _FILE_NAME = re.compile(r"(?<![\w-])[\w-]++(?:\.\w++)++")
@@ -31,7 +31,7 @@ def corrected_task(task: Task, *, surely: bool = False) -> TaskRow | None:
         return before
     if surely:
         return None
-    if task.store.uses.any_in(before.id) and not _is_apart(task):
+    if task.store.uses.any_in(before.id) and not _is_replay_or_thanks(task):
         return before  # An SOP rests on it, and the question is free in a call that runs anyway.
     asked = any(step.call.tool == "start_long_term_update" for step in steps(task.events))
     acted = asked and any(step.observes for step in steps(task.store.journal.of_task(before.id)))
@@ -44,7 +44,7 @@ def may_correct(task: Task) -> bool:
     if not before or reads_as_correction(_request(task)):
         return bool(before)
     sop_at_stake = task.store.uses.any_in(before.id)
-    if _is_apart(task) or not (done or sop_at_stake):
+    if _is_replay_or_thanks(task) or not (done or sop_at_stake):
         return False
     earlier = task.store.journal.of_task(before.id)
     if any(_reworks(step, old) for old in steps(earlier) for step in done):
@@ -55,8 +55,12 @@ def may_correct(task: Task) -> bool:
     return bool(touched & _touched(task.events) or _topics(earlier) & _words(_request(task)))
 
 
-def _is_apart(task: Task) -> bool:
-    """Whether it is a replay, or a word of thanks that needed no work."""
+def previous_task(task: Task) -> TaskRow | None:
+    earlier = (row for row in task.store.tasks.latest_in(task.session.id, 10) if row.id < task.id)
+    return next(earlier, None)
+
+
+def _is_replay_or_thanks(task: Task) -> bool:
     done = steps(task.events)
     thanks = not done and only_acknowledges(_request(task))
     return thanks or any(step.ok and step.replays for step in done)
@@ -65,7 +69,7 @@ def _is_apart(task: Task) -> bool:
 def _touched(events: Sequence[Event]) -> set[str]:
     """The names of the SOPs and files that a task got, read, made or handed to a script."""
     names = [name for said in events if isinstance(said, Said) for name in request_of(said).files]
-    names += (event.sop for event in events if isinstance(event, Finished | Noted))
+    names += sops_seen(events)
     for step in steps(events):
         names += step.result.files if step.result else ()
         names += _FILE_NAME.findall(f"{step.inputs.get('path')} {step.inputs.get('args')}"[:2000])
@@ -74,8 +78,8 @@ def _touched(events: Sequence[Event]) -> set[str]:
 
 def _topics(events: Sequence[Event]) -> set[str]:
     """The telling words of a task's request and answer."""
-    texts = [event.typed for event in events if isinstance(event, Said)][:1]
-    return set().union(*map(_words, texts + [e.text for e in events if isinstance(e, Ended)]))
+    answers = (event.text for event in events if isinstance(event, Ended))
+    return _words(typed_request(events)).union(*map(_words, answers))
 
 
 def _words(text: str) -> set[str]:
@@ -85,8 +89,7 @@ def _words(text: str) -> set[str]:
 
 def _task_before(task: Task) -> TaskRow | None:
     """The last in its session, if it was done for the same person, who typed this request."""
-    earlier = (row for row in task.store.tasks.latest_in(task.session.id, 10) if row.id < task.id)
-    before = next(earlier, None) if _request(task) else None
+    before = previous_task(task) if _request(task) else None
     mine = before and before.status == "done" and before.requester == task.row.requester
     return before if mine else None
 

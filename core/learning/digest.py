@@ -12,7 +12,7 @@ from core.learning.precedents import second_time
 from core.learning.related import hints, is_anothers, related_sops
 from core.learning.repeats import grouped
 from core.task import Task
-from core.turns.steps import Step, key_info, steps, working_script
+from core.turns.steps import Step, key_info, steps, typed_request, working_script
 from memory.codec import encode
 from memory.knowledge.facts import Fact
 from memory.knowledge.sops.procedure import Sop
@@ -34,7 +34,7 @@ def digest(task: Task, foreign: Collection[str] = ()) -> str:
     done, most = steps(task.events), task.budget.ceiling - _PROMPT_TOKENS
     parts = [_words(task, event) for event in task.events if isinstance(event, Said)]
     if (before := corrected_task(task)) and not before.forgotten:
-        parts.insert(0, f"## The task before this one\n{_outline(task, before.id)}")
+        parts.insert(0, f"## The task before this one\n{_request_and_answer(task, before.id)}")
     after = {
         "Files": _files(task, foreign),
         "Asked for before": second_time(task),
@@ -153,10 +153,9 @@ def _known_sop(task: Task, sop: Sop, tokens: int) -> str:
     return "\n".join([*lines, _cut(each.body, tokens)])
 
 
-def _outline(task: Task, number: int) -> str:
+def _request_and_answer(task: Task, number: int) -> str:
     events = task.store.journal.of_task(number)
-    request = next((event.typed for event in events if isinstance(event, Said)), "")
-    return f"Request: {_cut(request, 200)}\nAnswer: {_cut(_answer(events), 200)}"
+    return f"Request: {_cut(typed_request(events), 200)}\nAnswer: {_cut(_answer(events), 200)}"
 
 
 def _answer(events: Sequence[object]) -> str:

@@ -55,7 +55,7 @@ def judge_fact(fact: FactProposal, trace: Trace) -> Claim | Refused:
         return _from_a_person(fact, quote, trace)
     if fact.rule:
         return Refused("A standing rule must be the user's own sentence.")
-    if step is None or not step.ok or not step.observes:
+    if step is None or not step.acted:
         return Refused(_why_not_evidence(fact.step, step))
     if not has_quote(quote, step.output):
         return Refused(f"The quote is not in the result of step {step.number}.")
@@ -63,7 +63,7 @@ def judge_fact(fact: FactProposal, trace: Trace) -> Claim | Refused:
     sought = plain(quote).removesuffix(".").casefold()
     if any(sought in plain(text).casefold() for text in inputs):
         return Refused("The agent wrote the quote itself, in this step or an earlier one.")
-    origin = "the web or an outside tool" if step.result and step.result.outside else step.call.tool
+    origin = "the web or an outside tool" if step.outside else step.call.tool
     return _claim(fact, quote, trace.requester, f"seen through {origin}", trace, step.number)
 
 

@@ -105,7 +105,7 @@ def _shown(
     task: Task, number: int, events: Sequence[Event], room: int, in_view: Callable[[str], bool]
 ) -> str:
     """The note, or nothing if it cannot fit. The script gets the room that the rest leaves."""
-    acting = [step for step in steps(events) if step.ok and step.observes]
+    acting = [step for step in steps(events) if step.acted]
     script = working_script(acting)
     head = [note("precedent", task=number), "Request:", _request(task, events)]
     if acting != [script]:

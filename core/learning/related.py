@@ -1,11 +1,11 @@
 """What a task asked to have saved, and the SOPs that its lesson may be about."""
 
-from core.learning.corrections import corrected_task
+from core.learning.corrections import corrected_task, previous_task
 from core.task import Task
-from core.turns.steps import steps
+from core.turns.steps import sops_seen, steps, typed_request
 from memory.knowledge.sops.pointers import pointers
 from memory.knowledge.sops.procedure import Listing, Sop
-from memory.records.events import Finished, Noted, Said
+from memory.records.events import Finished, Said
 
 _MOST_SOPS = 3
 
@@ -23,17 +23,14 @@ def was_promised(task: Task) -> bool:
 
 def related_sops(task: Task) -> list[Sop]:
     store, person, events = task.store, task.row.requester, task.events
-    names = [event.sop for event in events if isinstance(event, Finished | Noted)]
+    names = sops_seen(events)
     if before := corrected_task(task):
         names += store.lessons.sops_taught_by(before.id)
-    request = next(event.typed for event in events if isinstance(event, Said))
-    for words in filter(None, [request, " ".join(hints(task))]):
+    for words in filter(None, [typed_request(events), " ".join(hints(task))]):
         names += [sop.name for sop in pointers(store.db, task.scope, person, words)]
-    if before or hints(task):
-        # "From now on, leave out refunds" names nothing, and means what ran just before.
-        earlier = (row for row in store.tasks.latest_in(task.session.id, 10) if row.id < task.id)
-        if (last := next(earlier, None)) and not last.forgotten:
-            names += [e.sop for e in store.journal.of_task(last.id) if isinstance(e, Finished)]
+    # "From now on, leave out refunds" names nothing, and means what ran just before.
+    if (before or hints(task)) and (last := previous_task(task)) and not last.forgotten:
+        names += [e.sop for e in store.journal.of_task(last.id) if isinstance(e, Finished)]
     wanted = list(dict.fromkeys(filter(None, names)))[:_MOST_SOPS]
     return [sop for name in wanted if (sop := store.sops.get(task.scope, person, name))]
 

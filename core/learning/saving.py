@@ -1,6 +1,5 @@
 """Put what passes the gate into memory, as one lesson that can be undone."""
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -8,25 +7,24 @@ from functools import partial
 from core.context.clipping import one_line
 from core.file_origins import relative, without_folder
 from core.learning.corrections import corrected_task
+from core.learning.facts import save_fact
 from core.learning.gate import (
     LONGEST_BODY,
     Refused,
     Trace,
-    judge_fact,
     judge_script,
     judge_sop,
     judge_text,
 )
 from core.learning.kept_files import Kept
-from core.learning.proposals import Commit, FactProposal, SopProposal
-from core.learning.quotes import has_quote, plain
+from core.learning.proposals import Commit, SopProposal
 from core.learning.related import is_anothers, was_promised
 from core.learning.shapes import record_shapes
 from core.learning.when_to_learn import spent
 from core.sandbox.needs import Needs
 from core.secrets.credentials import looks_like_credential
 from core.task import Task
-from core.turns.steps import steps
+from core.turns.steps import sops_seen, steps
 from memory.knowledge.changes import KnowledgeError, Saved
 from memory.knowledge.facts import Fact, RulesFullError
 from memory.knowledge.lessons import Lesson, Refusal
@@ -41,8 +39,7 @@ from memory.knowledge.sops.procedure import (
     slug,
 )
 from memory.knowledge.sops.proposals import Proposal
-from memory.recall.words import keywords
-from memory.records.events import Finished, Noted, Said
+from memory.records.events import Said
 
 WITHHELD = "(withheld)"
 _LONGEST_JUDGE = 300
@@ -76,7 +73,7 @@ def trace_of(task: Task) -> Trace:
 def drew_on_outside(task: Task, trace: Trace) -> bool:
     return (
         task.policy.learns_on_trial
-        or any(step.result and step.result.outside for step in trace.steps)
+        or any(step.outside for step in trace.steps)
         or any(sop and sop.on_trial for sop in _used_sops(task))
         or task.store.precedents.shown_outside_material(task.id)
     )
@@ -95,7 +92,7 @@ def save(
     unsaved = list[Refusal]()
     for fact in commit.facts:
         try:
-            saved.append(_save_fact(task, fact, trace))
+            saved.append(save_fact(task, fact, trace))
         except KnowledgeError as error:
             refused.append(Refusal(fact.text, str(error)))
             if isinstance(error, RulesFullError):
@@ -138,8 +135,8 @@ def _saved_for_job(task: Task, sop: SopProposal) -> bool:
 
 
 def _used_sops(task: Task) -> list[Sop | None]:
-    seen = (event.sop for event in task.events if isinstance(event, Finished | Noted))
-    return [task.store.sops.get(task.scope, task.row.requester, name) for name in seen if name]
+    names = sops_seen(task.events)
+    return [task.store.sops.get(task.scope, task.row.requester, name) for name in names]
 
 
 def _completed(task: Task, sop: SopProposal) -> SopProposal:
@@ -164,40 +161,6 @@ def _withdraw_corrected(task: Task, corrected: bool | None) -> tuple[str, ...]:
     task.store.uses.withdraw(before.id)
     task.store.proposals.close_of_task(before.id)
     return tuple(task.store.lessons.withdraw_sops(before.id))
-
-
-def _save_fact(task: Task, fact: FactProposal, trace: Trace) -> Saved[Fact]:
-    claim = judge_fact(fact, trace)
-    if isinstance(claim, Refused):
-        raise KnowledgeError(claim.reason)
-    claim = replace(claim, on_trial=task.policy.learns_on_trial)
-    if old := _replaced(task, fact, claim.teacher):
-        return task.store.facts.replace(task.scope, old.id, claim)
-    return task.store.facts.add(task.scope, claim)
-
-
-def _replaced(task: Task, fact: FactProposal, teacher: str) -> Fact | None:
-    """The fact that a correction names: by its id, or failing that by its words or topic."""
-    named = fact.topic if fact.replaces is True else str(fact.replaces or "")
-    if not (named := plain(named).casefold().rstrip(".")):
-        return None
-    number = re.fullmatch(r"(?:fact|id|f)?\W*(\d{1,15})", named)
-    if number and (old := task.store.facts.get(task.scope, int(number[1]))):
-        return old
-    known = [
-        old
-        for old in task.store.facts.list(task.scope)
-        if not old.rule or (fact.rule and old.teacher == teacher)
-    ]
-    if number:  # An id that names nothing must not match a small number in some fact's text.
-        known = known if len(number[1]) > 3 else []
-    found = [old for old in known if named == old.topic] or [
-        old for old in known if has_quote(named, f"{old.topic}: {old.text} {old.quote}".casefold())
-    ]
-    # Of several, it is the one that shares the most words. With a tie, nothing is overwritten.
-    shared = {old: len(set(keywords(old.text)) & set(keywords(fact.text))) for old in found}
-    best = [old for old in found if shared[old] == max(shared.values())]
-    return best[0] if len(best) == 1 else None
 
 
 def saved_script(
@@ -239,7 +202,6 @@ def _save_sop(
         raise KnowledgeError(evidence.reason)
     if old and old.disabled:
         raise KnowledgeError("A person switched this procedure off.")
-    results = [step.result for step in trace.steps if step.result]
     used = _used_sops(task)
     proof = evidence if isinstance(evidence, Evidence) else None
     proven = script if proof and isinstance(script, SavedScript) else None
@@ -247,7 +209,7 @@ def _save_sop(
     on_trial = drew_on_outside(task, trace)
     on_trial |= kept.outside and wanted.kept != (old.procedure.kept if old else ())
     if old and anothers:
-        broke = any(r.sop == old.name and not r.slip and (not r.ok or r.changed) for r in results)
+        broke = any(s.broke and s.result and s.result.sop == old.name for s in trace.steps)
         mends = proven and old in used and (broke or not old.replayable)
         procedure = _with_script(old.procedure, wanted) if mends else old.procedure
         if not (mends or task.policy.attended):

@@ -25,7 +25,7 @@ def _accept_checked(task: Task, done: Sequence[Step]) -> None:
             continue
         later = [step for step in done if step.number > replay.number and not step.replays]
         read = any(s.result and s.result.sop == result.sop and not s.replays for s in done)
-        if not (read or any(step.ok and step.observes for step in later)):
+        if not (read or any(step.acted for step in later)):
             continue
         for listing in store.sops.listings(task.scope, task.row.requester, [result.revision]):
             sop = store.sops.load(listing)

@@ -22,7 +22,8 @@ def conclude(task: Task) -> None:
     store, done, ended = task.store, steps(task.events), task.events[-1]
     assert isinstance(ended, Ended)
     followed = followed_sops(done)
-    if any(step.ok and step.observes and not step.replays for step in done):
+    worked = any(step.acted and not step.replays for step in done)
+    if worked:
         shown = (event.sop for event in task.events if isinstance(event, Noted) and event.sop)
         followed += [name for name in shown if name not in followed]
     for name in followed:
@@ -31,11 +32,10 @@ def conclude(task: Task) -> None:
     store.uses.settle(task.id, None, spent(task))
     changed = any(step.result and step.result.changed for step in done)
     used_model = any(isinstance(event, Replied) and event.model for event in task.events)
-    repeated = precedent_of(task) and any(s.ok and s.observes and not s.replays for s in done)
     if ended.ending != "done" or not used_model:
         return
     needed = changed or _has_lesson(done) or may_correct(task)
-    may_pay = followed or repeated or _took_effort(done)
+    may_pay = followed or (worked and precedent_of(task)) or _took_effort(done)
     if needed or (may_pay and store.precedents.fruitless(task.row) < _MOST_FRUITLESS):
         store.tasks.update(task.id, lessons_left=_TRIES)
 
@@ -67,6 +67,5 @@ def _took_effort(done: Sequence[Step]) -> bool:
 
 def _repairs(script: Step, replay: Step) -> bool:
     """A script that gets the same arguments may mend one that was wrong without failing."""
-    result = replay.result
-    broken = bool(result and not result.slip and (not result.ok or result.changed))
-    return script.ok and script.number > replay.number and (broken or script.has_args_of(replay))
+    later = script.ok and script.number > replay.number
+    return later and (replay.broke or script.has_args_of(replay))

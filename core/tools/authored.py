@@ -26,9 +26,13 @@ def _texts(events: Iterable[Event]) -> list[str]:
             scripts.append(given.get("script", ""))
         elif call.tool == "file_write":
             old, new = files.get(name, ""), given.get("content", "")
-            files[name] = {"append": old + new, "prepend": new + old}.get(
-                given.get("mode", ""), new
-            )
+            match given.get("mode"):
+                case "append":
+                    files[name] = old + new
+                case "prepend":
+                    files[name] = new + old
+                case _:
+                    files[name] = new
         elif call.tool == "file_patch" and (old := given.get("old_content", "")):
             known = (files.get(name, ""), *reversed(scripts))
             if text := next((text for text in known if old in text), ""):

@@ -72,19 +72,27 @@ async def replay(
         task.store.uses.record(
             task.scope, sop, task.id, "replay", "done" if result.ok else "failed"
         )
-    if not (result.ok or result.changed) and reply and reply.model:
-        advice = note("repair" if sop.procedure.read_only else "check, then repair", name=sop.name)
-        result = replace(result, text=f"{result.text}\n{advice}")
     if not result.ok and reply and (reply.model or reply.stop_reason == SCHEDULED):
-        # Its repair is next, so this saves the call that would read it.
-        shown = note("failed procedure", body=sop.procedure.body)
-        shown += f"\nIts script:\n{fenced(saved.text)}"
-        if estimate_json(shown) <= min(context.tokens // 2, task.budget.total // 8):
-            result = replace(result, remarks=(*result.remarks, task.mask(shown)))
+        result = _for_repair(context, result, sop, saved, advise=bool(reply.model))
     if result.ok and (judge := sop.procedure.judge):
         remark = note("judge output", judge=judge)
         result = replace(result, judge=judge, remarks=(*result.remarks, remark))
     return replace(result, sop=sop.name)
+
+
+def _for_repair(
+    context: Context, result: ToolResult, sop: Sop, saved: SavedScript, *, advise: bool
+) -> ToolResult:
+    """A failure with the SOP's text and script, which saves the call that would read them."""
+    task = context.task
+    if advise and not result.changed:
+        advice = note("repair" if sop.procedure.read_only else "check, then repair", name=sop.name)
+        result = replace(result, text=f"{result.text}\n{advice}")
+    shown = note("failed procedure", body=sop.procedure.body)
+    shown += f"\nIts script:\n{fenced(saved.text)}"
+    if estimate_json(shown) > min(context.tokens // 2, task.budget.total // 8):
+        return result
+    return replace(result, remarks=(*result.remarks, task.mask(shown)))
 
 
 def _absent(task: Task, args: tuple[str, ...]) -> list[str]:

@@ -13,6 +13,8 @@ from core.task import Task
 from memory.records.events import ACTING_TOOLS, Asked, Block, Call, Image
 from memory.records.shapes import Input
 
+_SHORTEST_PAGE = 500
+
 
 class ToolError(Exception):
     """Tells the model what went wrong and what to do."""
@@ -56,10 +58,12 @@ class Context:
 
     async def paged(self, read: Callable[[int], Awaitable[ToolResult]]) -> ToolResult:
         """For a tool that pages by itself: read as many characters as the budget has room for."""
-        limit = max(min(self.characters, self.tokens * CHARACTERS_PER_TOKEN), 500)
+        limit = max(min(self.characters, self.tokens * CHARACTERS_PER_TOKEN), _SHORTEST_PAGE)
         result = await read(limit)
-        if (used := estimate_json(result.text)) > self.tokens and limit > 500:
-            result = await read(max(len(result.text) * self.tokens * 9 // (used * 10), 500))
+        if (used := estimate_json(result.text)) > self.tokens and limit > _SHORTEST_PAGE:
+            # The text is denser than usual, so read less, with a tenth to spare.
+            shorter = len(result.text) * self.tokens * 9 // (used * 10)
+            result = await read(max(shorter, _SHORTEST_PAGE))
         return result
 
 

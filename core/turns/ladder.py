@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import takewhile
 
 from core.context.clipping import one_line
@@ -10,11 +11,29 @@ from core.prompts import note
 from core.turns.steps import Step, steps
 from memory.records.events import ACTING_TOOLS, Asked, Event, Noted, Said
 
-# For each kind of trouble: the count at which the model is warned, and at which a person is asked.
-_SAME_FAILURE = (2, 6)
-_ANY_FAILURE = (5, 15)
-_SAME_SUCCESS = (3, 7)
-_ANY_REPEAT = (6, 15)
+
+@dataclass(frozen=True)
+class _Limits:
+    """For one kind of trouble: the counts at which the model is warned, and a person is asked."""
+
+    warn: int
+    ask: int
+    warning: str
+    """The name of the note."""
+
+
+@dataclass(frozen=True)
+class _Trouble:
+    limits: _Limits
+    count: int
+    description: str
+    """What a person would be told."""
+
+
+_SAME_FAILURE = _Limits(2, 6, "same failure")
+_ANY_FAILURE = _Limits(5, 15, "many failures")
+_SAME_SUCCESS = _Limits(3, 7, "no progress")
+_ANY_REPEAT = _Limits(6, 15, "no progress")
 
 _WINDOW = 20
 """Steps within which the very same failure counts as a repeat, whatever lay between."""
@@ -30,9 +49,6 @@ _VOLATILE = re.compile(
 _COMMENTS = re.compile(r"(^|\s)#.*|(?<![ \t])[ \t]++$", re.MULTILINE)
 _BARE_EXIT_CODE = re.compile(r"\[Exit code \d+\.\]")
 
-Trouble = tuple[int, tuple[int, int], str, str]
-"""A count, its two limits, the name of the warning, and what a person would be told."""
-
 
 def escalate(events: Sequence[Event]) -> Noted | Asked | None:
     """The warning or question that the latest steps call for. A user's message resets the count."""
@@ -44,29 +60,31 @@ def escalate(events: Sequence[Event]) -> Noted | Asked | None:
     # One reply with many calls may fail many times before the model has seen a single error.
     warned = any(isinstance(event, Noted) for turn in turns for event in turn)
     troubles = list(_troubles(steps(recent), steps(turns[-1])))
-    for count, (_, park), _, description in troubles:
-        if count >= park and warned:
-            text = f"I am stuck. {description}\n\nHow should I go on? Give me a hint, or say stop."
+    for trouble in troubles:
+        if trouble.count >= trouble.limits.ask and warned:
+            question = "How should I go on? Give me a hint, or say stop."
+            text = f"I am stuck. {trouble.description}\n\n{question}"
             return Asked("stuck", text, ("Try another way", "Stop"))
-    warnings = (note(kind, count=count) for count, (warn, _), kind, _ in troubles if count >= warn)
-    return next(map(Noted, warnings), None)
+    for trouble in troubles:
+        if trouble.count >= trouble.limits.warn:
+            return Noted(note(trouble.limits.warning, count=trouble.count))
+    return None
 
 
-def _troubles(done: Sequence[Step], latest: Sequence[Step]) -> Iterator[Trouble]:
+def _troubles(done: Sequence[Step], latest: Sequence[Step]) -> Iterator[_Trouble]:
     stalled = _since_progress(done)
     failed, repeated = [s for s in stalled if not s.ok], [s for s in stalled if s.ok]
     for step in latest[-_WINDOW:]:
         if step.ok:
             looping = f"I keep repeating: {step.summary}"
             same = sum(_same_outcome(step, s) for s in repeated)
-            yield same, _SAME_SUCCESS, "no progress", looping
-            yield len(repeated), _ANY_REPEAT, "no progress", looping
+            yield _Trouble(_SAME_SUCCESS, same, looping)
+            yield _Trouble(_ANY_REPEAT, len(repeated), looping)
         else:
             same = max(sum(_same_failure(step, s) for s in failed), _recurrences(step, done))
             error, many = one_line(_last_lines(step.output), 200), len(failed)
-            repeating = f"The same failure came {same} times: {error}"
-            yield same, _SAME_FAILURE, "same failure", repeating
-            yield many, _ANY_FAILURE, "many failures", f"{many} steps in a row failed: {error}"
+            yield _Trouble(_SAME_FAILURE, same, f"The same failure came {same} times: {error}")
+            yield _Trouble(_ANY_FAILURE, many, f"{many} steps in a row failed: {error}")
 
 
 def _is_guidance(event: Event) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from memory.records.events import Call, Event, Finished, Started
+from memory.records.events import Call, Event, Finished, Noted, Said, Started
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,21 @@ class Step:
     def clean(self) -> bool:
         """It succeeded, and if it is a replay, on inputs of a shape that it was proven on."""
         return self.result is not None and self.result.ok and not self.result.changed
+
+    @property
+    def acted(self) -> bool:
+        """It succeeded, and acted on the world or looked at it."""
+        return self.ok and self.observes
+
+    @property
+    def outside(self) -> bool:
+        """It read the web or an outside tool."""
+        return self.result is not None and self.result.outside
+
+    @property
+    def broke(self) -> bool:
+        """It failed or met inputs of another shape, and not through a slip in its arguments."""
+        return self.result is not None and not self.result.slip and not self.clean
 
     @property
     def output(self) -> str:
@@ -71,6 +86,16 @@ def working_script(done: Sequence[Step]) -> Step | None:
     worked = [step for step in reversed(done) if step.ok and step.script]
     longest = max((len(step.script) for step in worked), default=0)
     return next((step for step in worked if 3 * len(step.script) >= longest), None)
+
+
+def sops_seen(events: Iterable[Event]) -> list[str]:
+    """The names of the SOPs that were read, replayed or shown whole."""
+    return [event.sop for event in events if isinstance(event, Finished | Noted) and event.sop]
+
+
+def typed_request(events: Iterable[Event]) -> str:
+    """The words that a task began with. They are empty if no person typed them."""
+    return next((event.typed for event in events if isinstance(event, Said)), "")
 
 
 def key_info(events: Sequence[Event]) -> str:

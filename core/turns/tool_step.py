@@ -5,7 +5,7 @@ from dataclasses import replace
 from core import threads
 from core.context.clipping import clip, fits
 from core.context.tokens import estimate_events, estimate_image, estimate_json
-from core.files import names
+from core.files.names import storable as storable_name
 from core.files.text.lines import mask_whole
 from core.mcp.approvals import HeldCalls
 from core.prompts import note
@@ -14,7 +14,7 @@ from core.sandbox.changes import changed_since
 from core.task import Task
 from core.tools import TOOLS, invoke, mended, summarise
 from core.tools.reruns import written_out
-from core.tools.tool import Context, ToolError, ToolResult
+from core.tools.tool import Context, Tool, ToolError, ToolResult
 from core.turns.moves import close_calls, latest_reply, open_calls
 from core.turns.steps import steps
 from memory.codec import storable
@@ -58,7 +58,7 @@ async def finish(task: Task, ended: Ended) -> None:
         changed = await threads.run(changed_since, task.place, since)
         helpers = _laid_out(task)
         made = (name for name in changed if name.removesuffix(".before-replay") not in helpers)
-        ended = replace(ended, files=tuple(map(names.storable, made)))
+        ended = replace(ended, files=tuple(map(storable_name, made)))
     task.record(ended)
 
 
@@ -80,7 +80,7 @@ def _room(task: Task, call: Call) -> tuple[int, int]:
     # Each later call is sure of half its fair share, so an early large result is seldom cut.
     reserved = (len(open_calls(task.events)) - 1) * task.budget.results // len(reply.calls) // 2
     tokens = task.budget.results - estimate_events(since) - reserved - _RESULT_OVERHEAD
-    return max(tokens, 0), TOOLS[call.tool].limit if call.tool in TOOLS else 2000
+    return max(tokens, 0), TOOLS[call.tool].limit if call.tool in TOOLS else Tool.limit
 
 
 async def _fitted(context: Context, result: ToolResult) -> ToolResult:
