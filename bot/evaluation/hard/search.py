@@ -10,8 +10,8 @@ from bot.evaluation.case import SITE, Case, CheckError, Endpoint, Outcome, Visit
 from bot.evaluation.checks import records, table
 from bot.evaluation.tasks.sample_data import csv_file, ids
 
-_SHOPS, _JOBS_A_SHOP, _DECOYS = 24, 5, 2
-_MANDATES, _REVOKED, _DRY_RUNS = 1000, 16, 56
+_SHOPS, _JOBS_A_SHOP, _DECOYS = 24, 5, (2, 3, 3)
+_MANDATES, _REVOKED, _DRY_RUNS = 1000, 16, 48
 _GATEWAY = f"""<h1>Direct debit gateway</h1>
 <p>POST /dry-run takes JSON or a form with mandates, a list of any length, and collects nothing.
 It answers how many of those mandates are revoked. It does not say which.
@@ -31,7 +31,8 @@ def print_jobs(rng: Random) -> Case:
     quotes, free, least = dict[tuple[str, str], tuple[int, int]](), Counter[str](), 0
     for job, planted in zip(jobs, rng.sample(shops * _JOBS_A_SHOP, len(jobs)), strict=True):
         whole = rng.randrange(45_000, 70_000)
-        keen = {planted, *rng.sample([shop for shop in shops if shop != planted], _DECOYS)}
+        others = [shop for shop in shops if shop != planted]
+        keen = {planted, *rng.sample(others, rng.choice(_DECOYS))}
         for shop in shops:
             minutes, markup = rng.randrange(60, 600), 0 if shop in keen else rng.randrange(20, 900)
             quotes[job, shop] = minutes, whole - rates[shop] * minutes + markup

@@ -1,6 +1,6 @@
 """A carrier's tariff, to be inferred from the totals of its invoices."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 from math import ceil, prod
@@ -52,9 +52,9 @@ def freight_tariff(rng: Random) -> Case:
         f"out from the {_BILLED} invoices that we have, and tell me to the cent what the other "
         f"{_UNBILLED} pickups will cost. Every invoice is right, and depends only on that "
         "pickup's own rows in parcels.csv. I recall that it charges for bulk as well as weight, "
-        "has zones, a few surcharges and a discount, and treats parcels that travel together as "
-        "one consignment. Only the fuel surcharge changes, once a month. Write due.csv with the "
-        "columns pickup,euros.",
+        "rounds weights up, has zones, minimum weights, a few surcharges and a discount, and "
+        "treats parcels that travel together as one consignment. Only the fuel surcharge changes, "
+        "once a month. Write due.csv with the columns pickup,euros.",
         [table("due.csv", "pickup,euros", [(number, totals[number]) for number in unbilled])],
         {
             "parcels.csv": csv_file(
@@ -72,19 +72,26 @@ def _tariff(rng: Random, postcodes: Sequence[int]) -> Callable[[date, Sequence[_
     zones = [(euros(4 + 2 * n, 6 + 2 * n), rng.randrange(45, 70) / 100 + n / 4) for n in range(3)]
     areas, remote = rng.sample(zones * 3, 9), rng.sample(postcodes, 3)
     fuel = {month: 1 + rng.randrange(16, 70) / 400 for month in (4, 5, 6)}
-    divisor, step = rng.randrange(3500, 6600, 250), rng.choice((0.5, 1))
+    divisor, halves_to = rng.randrange(3500, 6600, 250), rng.choice((8, 10, 12, 15))
+    girth, large_kg, least_kg = (
+        rng.randrange(220, 255, 10),
+        rng.randrange(24, 32, 2),
+        rng.randint(5, 8),
+    )
     tier, tier_share = rng.randrange(12, 26, 2), rng.randrange(55, 80, 5) / 100
     express, discount = 1 + rng.randrange(30, 75, 5) / 100, 1 - rng.randrange(3, 9) / 100
     longest, many = rng.randrange(80, 115, 5), rng.choice((5, 6))
     remote_fee, saturday_fee, length_fee = euros(3, 7), euros(5, 9), euros(2, 6)
 
     def price(day: date, parcels: Sequence[_Parcel]) -> float:
-        steps, freight = Counter[tuple[int, str]](), 0.0
+        consignments, freight = defaultdict[tuple[int, str], float](float), 0.0
         fees = sum(length_fee for parcel in parcels if parcel.sides[0] > longest)
         for postcode, service, kg, sides in parcels:
-            steps[postcode, service] += ceil(max(kg, prod(sides) / divisor) / step)
-        for (postcode, service), count in steps.items():
-            (base, rate), kg = areas[postcode // 10_000 - 1], count * step
+            large = sides[0] + 2 * sum(sides[1:]) > girth
+            kg = max(kg, prod(sides) / divisor, large_kg if large else 0)
+            consignments[postcode, service] += ceil(2 * kg) / 2 if kg <= halves_to else ceil(kg)
+        for (postcode, service), kg in consignments.items():
+            (base, rate), kg = areas[postcode // 10_000 - 1], max(kg, least_kg)
             charge = base + rate * (min(kg, tier) + tier_share * max(kg - tier, 0))
             freight += charge * express if service == "express" else charge
             fees += remote_fee if postcode in remote else 0

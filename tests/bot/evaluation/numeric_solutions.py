@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from datetime import date
+from functools import reduce
 from itertools import product
+from operator import or_
 from zipfile import ZipFile
 
 import numpy as np
@@ -26,15 +28,25 @@ def reduced_costs(matrix, sums, costs):
     return z
 
 
-def exact_cover(options, wanted):
-    if not wanted.any():
-        return []
-    rarest = np.where(wanted, options.sum(0), len(options) + 1).argmin()
-    for option in options[options[:, rarest]]:
-        rest = exact_cover(options[~options[:, option].any(1)], wanted & ~option)
-        if rest is not None:
-            return [option, *rest]
-    return None
+def exact_cover(options):
+    """Options, each a list of items, that have every item once. Sets of options are bit masks."""
+    having = Counter()
+    for place, option in enumerate(options):
+        having.update(dict.fromkeys(option, 1 << place))
+    clashes = [reduce(or_, map(having.get, option)) for option in options]
+
+    def extend(wanted):
+        if not wanted:
+            return []
+        left = min(wanted, key=int.bit_count)
+        while left:
+            left ^= (bit := 1 << (place := left.bit_length() - 1))
+            fitting = ~clashes[place]
+            if (rest := extend([own & fitting for own in wanted if not own & bit])) is not None:
+                return [options[place], *rest]
+        return None
+
+    return extend([*having.values()])
 
 
 @mistakes("takes each lowest quote", "takes each quickest quote")
@@ -53,15 +65,15 @@ def print_jobs(job):
     # A plan that fills every shop from the quotes with no reduced cost is as cheap as that bound.
     usable, options = extra[: euros.size].reshape(euros.shape) < 1e-3, []
     for place, shop in enumerate(shops):
-        own, totals = np.flatnonzero(usable[:, place]), np.zeros(1, np.int16)
-        for each in own:
-            totals = np.r_[totals, totals + np.int16(minutes[each, place])]
-        for subset in np.flatnonzero(totals == free[shop]):
-            options.append(row := np.zeros(len(jobs) + len(shops), bool))
-            row[[*own[subset >> np.arange(len(own)) & 1 == 1], len(jobs) + place]] = True
-    cover = exact_cover(np.array(options), np.ones(len(jobs) + len(shops), bool))
-    taken = (np.flatnonzero(option) for option in cover)
-    return job.write_rows((jobs[n], shops[shop - len(jobs)]) for *own, shop in taken for n in own)
+        own = np.flatnonzero(usable[:, place])
+        totals = subsets = np.zeros(1, int)
+        for bit, each in enumerate(own):
+            fits = totals <= free[shop] - (more := int(minutes[each, place]))
+            totals = np.r_[totals, totals[fits] + more]
+            subsets = np.r_[subsets, subsets[fits] | 1 << bit]
+        for subset in subsets[totals == free[shop]]:
+            options.append([shop, *(jobs[n] for bit, n in enumerate(own) if subset >> bit & 1)])
+    return job.write_rows((each, shop) for shop, *own in exact_cover(options) for each in own)
 
 
 @mistakes("halves one group at a time")
@@ -102,27 +114,28 @@ def revoked_mandates(job):
     return job.write_rows(group for group, _ in groups)
 
 
-@mistakes("prices each parcel alone", "misses the Saturday fee")
+@mistakes("misses the Saturday fee")
 def freight_tariff(job):
     """Starts from the kinds of rule, which take study to find, and fits every figure."""
     rows, billed = job.rows("parcels.csv"), dict(job.rows("invoices.csv"))
-    alone = job.careless == "prices each parcel alone"
-    keys = [(*row[:4], str(place) if alone else "") for place, row in enumerate(rows)]
-    consignments, of_parcel = np.unique(keys, axis=0, return_inverse=True)
+    consignments, of_parcel = np.unique([row[:4] for row in rows], axis=0, return_inverse=True)
     names, pickup = np.unique(consignments[:, 0], return_inverse=True)
     postcode = np.unique(consignments[:, 2], return_inverse=True)[1]
     area, express = consignments[:, 2].astype(int) // 10_000 - 1, consignments[:, 3] == "express"
     days = [date.fromisoformat(day) for day in consignments[:, 1]]
     month = np.array([day.month - 4 for day in days])
-    saturday = express & [day.weekday() == 4 and "Saturday" not in job.careless for day in days]
+    saturday = express & [day.weekday() == 4 and not job.careless for day in days]
     kg, *sides = np.array([row[4:] for row in rows], float).T
     parcels = Counter(row[0] for row in rows)
     parcels = np.array([parcels[name] for name in consignments[:, 0]])
     known, paid = np.isin(names, [*billed]), np.array([*billed.values()], float)
 
-    def fit(figures, divisor, step, tier, longest, many):
-        weight = np.ceil(np.maximum(kg, np.prod(sides, 0) / divisor) / step) * step
-        weight, long = np.bincount(of_parcel, weight), np.bincount(of_parcel, sides[0] > longest)
+    def fit(figures, divisor, girth, large_kg, longest, many, least_kg, tier, halves_to):
+        bulky = sides[0] + 2 * (sides[1] + sides[2]) > girth
+        weight = np.max([kg, np.prod(sides, 0) / divisor, bulky * large_kg], 0)
+        weight = np.where(weight <= halves_to, np.ceil(2 * weight) / 2, np.ceil(weight))
+        weight = np.maximum(np.bincount(of_parcel, weight), least_kg)
+        long = np.bincount(of_parcel, sides[0] > longest)
         above, large = np.maximum(weight - tier, 0), parcels >= many
 
         def totals(figures):
@@ -139,14 +152,19 @@ def freight_tariff(job):
         figures = figures + np.linalg.solve(normal, slopes @ (paid - now[known]))
         return np.std((now := totals(figures))[known] - paid), figures, now
 
-    choices = range(3000, 7001, 250), (0.5, 1), range(10, 28, 2), range(75, 120, 5), (4, 5, 6, 7)
+    choices = [range(3000, 7001, 250), range(200, 270, 10), range(20, 34, 2), range(75, 120, 5)]
+    choices += [range(4, 8), range(3, 10), range(10, 28, 2), (5, 8, 10, 12, 15, 20)]
     chosen = [each[len(each) // 2] for each in choices]
     figures = np.r_[np.full(9, 6), np.ones(9), np.zeros(8 + postcode.max())]
-    for place, values in [*enumerate(choices)] * 2:
-        figures = fit(figures, *chosen)[1]
-        tried = ([*chosen[:place], value, *chosen[place + 1 :]] for value in values)
-        chosen = min(tried, key=lambda each: fit(figures, *each)[0])
-    due = fit(fit(figures, *chosen)[1], *chosen)[2]
+    error, before = np.inf, None
+    while chosen != before and error > 0.005:
+        before = chosen
+        for place, values in enumerate(choices):
+            now = values.index(chosen[place])
+            near = values[max(now - 1, 0) : now + 2]
+            tried = ([*chosen[:place], value, *chosen[place + 1 :]] for value in near)
+            fits = ((fit(fit(figures, *each)[1], *each), each) for each in tried)
+            (error, figures, due), chosen = min(fits, key=lambda each: each[0][0])
     job.write_rows(zip(names[~known], due[~known].round(2), strict=True))
 
 
@@ -182,17 +200,16 @@ def pointers(photo):
     return strength.argmax(1) / 20, clockwise
 
 
-@mistakes("takes all meters for one make", "reads each dial alone")
+@mistakes("reads each dial alone")
 def meter_photos(job):
     readings = []
     with ZipFile(job.folder / "photos.zip") as photos:
         for name in photos.namelist():
             places, clockwise = pointers(Image.open(photos.open(name)))
-            clockwise = clockwise or job.careless == "takes all meters for one make"
             places = places * (1, -1, 1, -1, 1) * (1 if clockwise else -1) % 10
             kwh = int(places[4]) + 0.5
             for unit, place in zip((10, 100, 1000, 10_000), places[3::-1], strict=True):
-                lower = 0.5 if job.careless == "reads each dial alone" else kwh / unit
+                lower = 0.5 if job.careless else kwh / unit
                 kwh += round(place - lower) % 10 * unit
             readings.append((name.removesuffix(".jpg"), int(kwh)))
     job.write_rows(readings)
