@@ -23,28 +23,19 @@ NO_REPORT = "NO_REPORT"
 """What the model answers to stay silent."""
 
 
-def remind(runtime: Runtime, workspace: Workspace, job: Job) -> None:
-    """In the chat where it was asked for, a reminder mentions its requester."""
+def report(runtime: Runtime, workspace: Workspace, job: Job, text: str, reply_to: str = "") -> None:
+    """Post what a run with no task has to say. Where it was made, a reminder mentions its maker."""
     maker = workspace.store.tasks.get(job.task)
-    if address_for(job, maker).chat != home_of(maker).chat:
-        report(runtime, workspace, job, job.work.text)
+    address, mention = address_for(job, maker), None
+    if job.work.kind == "say" and not job.timing.on and address.chat == home_of(maker).chat:
+        text, mention = f"⏰ {text}", Person(maker.requester, maker.requester_name)
     else:
-        person = Person(maker.requester, maker.requester_name)
-        _post(runtime, workspace, job, maker, f"⏰ {job.work.text}", person)
-
-
-def report(
-    runtime: Runtime,
-    workspace: Workspace,
-    job: Job,
-    text: str,
-    sign: str = "⏰",
-    reply_to: str = "",
-) -> None:
-    """Post what a run with no task has to say."""
-    maker = workspace.store.tasks.get(job.task)
-    heading = _heading(sign, title(job), maker if job.destination else None)
-    _post(runtime, workspace, job, maker, paragraphs(heading, text), reply_to=reply_to)
+        sign = "👀" if job.work.kind == "watch" else "⏰"
+        text = paragraphs(_heading(sign, title(job), maker if job.destination else None), text)
+    workspace.store.jobs.note_result(job.id, "reported")
+    _keep_for_replies(runtime, workspace.store, job.id, address, maker.requester, text)
+    runtime.outbox.post(workspace, address, text, mention=mention, reply_to=reply_to)
+    _audit(runtime, workspace, job.id, maker, address)
 
 
 def tell_creator(
@@ -152,22 +143,6 @@ def _offer_replay(runtime: Runtime, task: Task, ended: Ended, job: Job) -> None:
             text = f"Job {job.id} needed the model only to replay `{sop}`. It can do without."
             button = Button("Run it with no model", f"/jobs update {job.id}")
             tell_creator(runtime, task.workspace, job, text, [button])
-
-
-def _post(
-    runtime: Runtime,
-    workspace: Workspace,
-    job: Job,
-    maker: TaskRow,
-    text: str,
-    mention: Person | None = None,
-    reply_to: str = "",
-) -> None:
-    address = address_for(job, maker)
-    workspace.store.jobs.note_result(job.id, "reported")
-    _keep_for_replies(runtime, workspace.store, job.id, address, maker.requester, text)
-    runtime.outbox.post(workspace, address, text, mention=mention, reply_to=reply_to)
-    _audit(runtime, workspace, job.id, maker, address)
 
 
 def _keep_for_replies(

@@ -30,8 +30,6 @@ _BATCH = 3
 class Scheduler(Hooks):
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._workspaces, self._ownership = runtime.workspaces, runtime.ownership
-        self._alerts = runtime.alerts
         self._platforms, self._watchdogs = list(runtime.adapters), runtime.new_workers()
         self._checks = runtime.new_workers()
         self._due: dict[str, float] = {}
@@ -40,8 +38,8 @@ class Scheduler(Hooks):
 
     def note(self, workspace: Workspace) -> None:
         """Call this when a workspace's jobs have changed."""
-        owned = self._ownership.owns(workspace.name)
-        if owned and (due := workspace.store.jobs.next_due(self._platforms)) is not None:
+        owned = self._runtime.ownership.owns(workspace.name)
+        if owned and (due := self.next_due(workspace)) is not None:
             self._due[workspace.name] = due
             self._changed.set()
             self._clock = self._clock or asyncio.create_task(self._keep_time())
@@ -108,16 +106,16 @@ class Scheduler(Hooks):
         return [name for name, due in self._due.items() if due <= now]
 
     def _fire_batch(self, name: str, now: float) -> None:
-        if not self._ownership.owns(name):
+        if not self._runtime.ownership.owns(name):
             return  # It was stopped while other workspaces had their turn.
-        workspace = self._workspaces.named(name)
+        workspace = self._runtime.workspaces.named(name)
         try:
             with workspace.store.db.transaction():
                 for job in workspace.store.jobs.due(self._platforms, now, _BATCH):
                     self._come_due(workspace, job, now)
             self.note(workspace)
         except Exception as error:
-            self._alerts.work_failed(name, error)
+            self._runtime.alerts.work_failed(name, error)
             self._due[name] = now + (1 if isinstance(error, UnavailableError) else _LONGEST_SLEEP)
 
     def fire(self, workspace: Workspace, job: Job, due: float = 0) -> None:
@@ -137,7 +135,7 @@ class Scheduler(Hooks):
 
     def _run(self, workspace: Workspace, job: Job, due: float) -> None:
         if job.work.kind == "say":
-            reports.remind(self._runtime, workspace, job)
+            reports.report(self._runtime, workspace, job, job.work.text)
         else:
             runs.start(self._runtime, workspace, job, job.work.text, due=due)
 

@@ -55,7 +55,7 @@ async def watch(runtime: Runtime, workspace: Workspace, number: int, due: float)
         if news and starts_task:
             start(runtime, workspace, job, work.text, output)
         elif news and result.ok:
-            reports.report(runtime, workspace, job, fenced(output), "👀")
+            reports.report(runtime, workspace, job, fenced(output))
         elif news:
             text = f"👀 {line(title(job))}\n\n{fenced(output)}"
             reports.tell_creator(runtime, workspace, job, text)

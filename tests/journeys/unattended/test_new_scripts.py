@@ -67,7 +67,8 @@ async def test_a_webhook_runs_the_script_that_was_tried_on_a_sample(on_slack):
 
 async def test_a_schedule_outlives_a_correction_and_replaces_no_sop(on_telegram):
     world, chat = await on_telegram.start(), on_telegram.chat()
-    await ask(world, chat, bash("echo Total 1"), bash(DAILY))
+    mended = call("code_run", type="bash", script="memory/history/1/1", edits=["ehco", "echo"])
+    await ask(world, chat, bash("ehco Total 1"), mended, bash(DAILY))
     assert "outside material" not in (await chat.sees("Shall I start it?")).text
     await chat.asks("yes", "Job 1 · total: run total")
     world.model.learning = [call("commit_memory", outcome="done", facts=[], sops=[])]

@@ -41,13 +41,12 @@ def propose(
 async def propose_move(caller: ChatCaller, job: Job, target: str) -> None:
     """The part of `/jobs to` that has to ask the platform."""
     runtime, workspace, asked_in = caller.runtime, caller.workspace, caller.incoming.address
-    store = workspace.store
     try:
-        chosen = await destinations.choose_anew(runtime, store, job, target)
+        chosen = await destinations.choose_anew(runtime, workspace.store, job, target)
     except AudienceError as error:
         runtime.outbox.post(workspace, asked_in, line(f"Job {job.id} stays as it is. {error}"))
         return
-    if current := store.jobs.get(job.id):
+    if current := workspace.store.jobs.get(job.id):
         propose(runtime, workspace, current, None, chosen, asked_in)
 
 

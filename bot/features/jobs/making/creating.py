@@ -88,7 +88,7 @@ async def create(
     runtime.hooks_of(Scheduler).note(task.workspace)
     sentences = [describe(job)]
     if new:
-        sentences.append(f"The script of step {new.step.number} is saved as {work.text}.")
+        sentences.append(f"Saved as {work.text}: step {new.step.line}.")
     if not reminder:
         sentences.append("It waits until the user presses Confirm, which they were sent.")
     if address.platform == TERMINAL:
@@ -114,7 +114,7 @@ def _of_saved_sop(task: Task, work: Work) -> Work:
         )
     if sop.on_trial:
         raise SubcommandError(
-            f"{sop.name} drew on outside material, so it runs unattended only once it is kept. "
+            f"{sop.name} is on trial, so it runs unattended only once it is kept. "
             f"Ask the user to press Keep, or to send /sops keep {sop.name}."
         )
     _check_arguments(work, sop.procedure.script)
