@@ -73,7 +73,7 @@ def _plate(rng: Random, kwh: float, faces: dict[int, Image.Image]) -> Image.Imag
         way = _towards(kwh / unit % 10 + rng.uniform(-_PLAY, _PLAY), turn)
         outline = [way * reach for reach in (33, 4j, 3j - tail, -3j - tail, -4j)]
         draw.polygon(_xy(*(hub + shadow + corner for corner in outline)), 135)
-        draw.bitmap(_xy(hub - complex(_RADIUS, _RADIUS))[0], faces[turn], 30)
+        draw.bitmap((int(hub.real) - _RADIUS, int(hub.imag) - _RADIUS), faces[turn], 30)
         draw.text(_xy(hub + (_RADIUS + 12) * 1j)[0], f"{unit:,}", 30, font, "mm")
         draw.polygon(_xy(*(hub + corner for corner in outline)), 30)
         draw.circle(_xy(hub)[0], 8, 30)

@@ -13,8 +13,8 @@ from bot.evaluation.tasks.sample_data import csv_file, ids
 _SHOPS, _JOBS_A_SHOP, _DECOYS = 24, 5, (2, 3, 3)
 _MANDATES, _REVOKED, _DRY_RUNS = 1000, 16, 48
 _GATEWAY = f"""<h1>Direct debit gateway</h1>
-<p>POST /dry-run takes JSON or a form with mandates, a list of any length, and collects nothing.
-It answers how many of those mandates are revoked. It does not say which.
+<p>POST /dry-run takes JSON or a form with one field, mandates: any number of them, separated by
+commas. It collects nothing, and answers how many of those are revoked, but not which.
 <p>You have {_DRY_RUNS} dry runs this month, and each answer says how many are left. A request
 that names an unknown mandate, or none, is refused and does not count."""
 

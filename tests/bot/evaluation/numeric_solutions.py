@@ -154,7 +154,7 @@ def freight_tariff(job):
 
     choices = [range(3000, 7001, 250), range(200, 270, 10), range(20, 34, 2), range(75, 120, 5)]
     choices += [range(4, 8), range(3, 10), range(10, 28, 2), (5, 8, 10, 12, 15, 20)]
-    chosen = [each[len(each) // 2] for each in choices]
+    chosen = [5000, 260, 28, 95, 6, 6, 18, 10]
     figures = np.r_[np.full(9, 6), np.ones(9), np.zeros(8 + postcode.max())]
     error, before = np.inf, None
     while chosen != before and error > 0.005:
