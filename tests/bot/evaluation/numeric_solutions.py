@@ -154,17 +154,20 @@ def freight_tariff(job):
 
     choices = [range(3000, 7001, 250), range(200, 270, 10), range(20, 34, 2), range(75, 120, 5)]
     choices += [range(4, 8), range(3, 10), range(10, 28, 2), (5, 8, 10, 12, 15, 20)]
-    chosen = [5000, 260, 28, 95, 6, 6, 18, 10]
-    figures = np.r_[np.full(9, 6), np.ones(9), np.zeros(8 + postcode.max())]
-    error, before = np.inf, None
-    while chosen != before and error > 0.005:
-        before = chosen
-        for place, values in enumerate(choices):
-            now = values.index(chosen[place])
-            near = values[max(now - 1, 0) : now + 2]
-            tried = ([*chosen[:place], value, *chosen[place + 1 :]] for value in near)
-            fits = ((fit(fit(figures, *each)[1], *each), each) for each in tried)
-            (error, figures, due), chosen = min(fits, key=lambda each: each[0][0])
+    # A search that ends in a local minimum does not reproduce the invoices, and starts elsewhere.
+    for chosen in ([5000, 230, 26, 95, 6, 6, 20, 12], [5000, 260, 28, 95, 6, 6, 18, 10]):
+        figures = np.r_[np.full(9, 6), np.ones(9), np.zeros(8 + postcode.max())]
+        error, before = np.inf, None
+        while chosen != before and error > 0.005:
+            before = chosen
+            for place, values in enumerate(choices):
+                now = values.index(chosen[place])
+                near = values[max(now - 1, 0) : now + 2]
+                tried = ([*chosen[:place], value, *chosen[place + 1 :]] for value in near)
+                fits = ((fit(fit(figures, *each)[1], *each), each) for each in tried)
+                (error, figures, due), chosen = min(fits, key=lambda each: each[0][0])
+        if error <= 0.005 or job.careless:
+            break
     job.write_rows(zip(names[~known], due[~known].round(2), strict=True))
 
 
