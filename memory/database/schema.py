@@ -15,6 +15,8 @@ with without_pandas():
     import sqlite_utils
 
 Schema = Literal["workspace", "installation"]
+_ALL_CACHES = 16 * 2**20
+"""Once all connections together hold so many bytes, page caches stop growing."""
 INSTALLATION = "installation.db"
 """The name of that file, in the home."""
 
@@ -49,6 +51,7 @@ def open_migrated(path: Path, schema: Schema, wait: float) -> sqlite_utils.Datab
         db.conn.executescript(
             f"PRAGMA synchronous = {synchronous}; PRAGMA foreign_keys = ON;"
             "PRAGMA secure_delete = ON; PRAGMA cache_size = -1000;"
+            f"PRAGMA soft_heap_limit = {_ALL_CACHES};"
         )
         checkpoints.configure(db.conn)
         if migrations.pending(db):
