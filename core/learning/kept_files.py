@@ -21,12 +21,12 @@ from core.task_policy import EVENT_FILE
 from core.turns.steps import steps
 from memory.knowledge.changes import KnowledgeError
 from memory.knowledge.lessons import Refusal
-from memory.knowledge.sops.procedure import File
+from memory.knowledge.sops.procedure import KEPT_MEGABYTES, File
 from memory.records.events import Started
 
-MOST_FILES, MOST_MEGABYTES = 20, 8
+MOST_FILES = 20
 _MOST_UNPACKED = 50_000_000
-_TOO_MUCH = f"An SOP keeps up to {MOST_FILES} files and {MOST_MEGABYTES} MB."
+_TOO_MUCH = f"An SOP keeps up to {MOST_FILES} files and {KEPT_MEGABYTES} MB."
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def _read(
                 raise OSError("A link, or a path that leaves the working folder")
             with filesystem.open_file(task.place, name) as opened:
                 facts = os.fstat(opened.fileno())
-                file = File(name, opened.read(MOST_MEGABYTES * 10**6 + 1))
+                file = File(name, opened.read(KEPT_MEGABYTES * 10**6 + 1))
         except OSError:
             if name in named:
                 refused.append(Refusal(name, "It is not a file of this task's working folder."))
@@ -114,7 +114,7 @@ def _read(
 
 def _within_limits(files: Sequence[File]) -> bool:
     size = sum(len(file.data) for file in files)
-    return len(files) <= MOST_FILES and size <= MOST_MEGABYTES * 10**6
+    return len(files) <= MOST_FILES and size <= KEPT_MEGABYTES * 10**6
 
 
 def _secret_in(task: Task, data: bytes) -> str:

@@ -9,11 +9,10 @@ from collections import defaultdict
 
 from core import threads
 from core.file_origins import origins
-from core.learning.kept_files import MOST_MEGABYTES
 from core.prompts import note
 from core.sandbox import filesystem
 from core.task import Task
-from memory.knowledge.sops.procedure import File, Sop
+from memory.knowledge.sops.procedure import KEPT_MEGABYTES, File, Sop
 
 
 async def lay_out_kept(task: Task, sop: Sop) -> list[str]:
@@ -37,7 +36,7 @@ def _read_or_write(task: Task, kept: File) -> tuple[File, float | None]:
     """The file that now lies in its place, and when it came, if it came from outside."""
     try:
         with filesystem.open_file(task.place, kept.path) as present:
-            data = present.read(max(len(kept.data), MOST_MEGABYTES * 10**6) + 1)
+            data = present.read(max(len(kept.data), KEPT_MEGABYTES * 10**6) + 1)
             facts = os.fstat(present.fileno())
             return File(kept.path, data), facts.st_mtime if filesystem.is_foreign(facts) else None
     except FileNotFoundError:

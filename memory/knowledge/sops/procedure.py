@@ -7,6 +7,9 @@ from typing import Literal
 
 from memory.recall.words import fold
 
+KEPT_MEGABYTES = 8
+"""The most that the files kept with an SOP take together."""
+
 
 @dataclass(frozen=True)
 class File:
