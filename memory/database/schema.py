@@ -15,6 +15,8 @@ with without_pandas():
     import sqlite_utils
 
 Schema = Literal["workspace", "installation"]
+_STATEMENTS = 32
+"""Enough for those of one step. All of a task's would take 0.7 MB in each open database."""
 _ALL_CACHES = 16 * 2**20
 """Once all connections together hold so many bytes, page caches stop growing."""
 INSTALLATION = "installation.db"
@@ -42,7 +44,9 @@ def open_migrated(path: Path, schema: Schema, wait: float) -> sqlite_utils.Datab
     elif not Path(f"{path}-journal").exists() and is_newer(path, schema, wait):
         raise NewerDatabaseError(path)
     # Whichever thread opens one too many closes the oldest.
-    connection = sqlite3.connect(path, wait, isolation_level=None, check_same_thread=False)
+    connection = sqlite3.connect(
+        path, wait, isolation_level=None, check_same_thread=False, cached_statements=_STATEMENTS
+    )
     db = sqlite_utils.Database(connection, execute_plugins=False)
     try:
         db.enable_wal()
