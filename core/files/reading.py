@@ -145,6 +145,9 @@ def _open(place: Place, path: str) -> tuple[BinaryIO, str]:
     while True:
         try:
             return filesystem.open_file(place, outer), path[len(outer) :].strip("/")
+        except FileNotFoundError:
+            filesystem.make_folder(place)  # The working folder is made at its first use.
+            return filesystem.open_file(place, outer), ""
         except NotADirectoryError:
             if not (outer := outer.rpartition("/")[0]):
                 raise

@@ -65,8 +65,7 @@ class Inputs(ExitStack):
 
     async def read(self, made: Sequence[str], outside: bool, reads: WebReads) -> list[Found]:
         """Call this right after the run, with the files that it made and what it read online."""
-        taken = await threads.run(self._taken, made, outside)
-        taken += await threads.run(self._from_the_web, reads)
+        taken = await threads.run(lambda: self._taken(made, outside) + self._from_the_web(reads))
         mask = self._task.mask
         files = [(REPLIES if e.role.startswith(REPLY) else e.name, e.file) for e in taken]
         read = await outlines(files, mask, self._script.text)
@@ -123,7 +122,9 @@ class Inputs(ExitStack):
         for role, word in islice(_arguments(self._script.args), _MOST_WORDS):
             if self._expand(found, word, role) == 0:
                 self._empty.append(Found(self._task.mask(word), role, Shape(NO_FILES)))
-        by_argument, here = bool(found), filesystem.entries_if_any(self._place, self._place.work)
+        by_argument, here = bool(found), set[str]()
+        with suppress(OSError), filesystem.open_folder(self._place, ".") as folder:
+            here.update(os.listdir(folder))
         _, words = mentions(self._script.text, self._script.type == "python")
 
         def may_be_a_path(word: str) -> bool:

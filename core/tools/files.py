@@ -1,6 +1,5 @@
 """The three file tools."""
 
-import asyncio
 from posixpath import basename
 from typing import Literal
 
@@ -8,7 +7,6 @@ from core import threads
 from core.files import editing, reading
 from core.files.text.paging import Query
 from core.files.text.showing import search_each
-from core.sandbox import filesystem
 from core.secrets.masking import has_mask
 from core.task import Task
 from core.tools.memory_paths import read_memory_path
@@ -35,7 +33,6 @@ async def file_read(
         return ToolResult(found.text, images=found.images)
 
     if (parts := memory_path(path)) is None:
-        await asyncio.to_thread(filesystem.make_folder, task.place)
         return await context.paged(read_file)
     page = await read_memory_path(task, parts, keyword.strip())
 

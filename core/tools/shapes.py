@@ -29,7 +29,7 @@ async def run_and_compare(
         if not (result.ok or sop):
             return result
         found = await inputs.read(result.files, result.outside, reads)
-    shapes = await threads.run(to_remember, found, script.text) if result.ok else ()
+    shapes = await threads.run(to_remember, found, script.text) if result.ok and found else ()
     if sop is None:
         return replace(result, inputs=shapes)
     if proven := task.store.shapes.of(task.scope, sop):
