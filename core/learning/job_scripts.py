@@ -3,19 +3,34 @@
 No learning call has judged the task, so the SOP is on trial until its job is confirmed.
 """
 
+import os
+import re
 from dataclasses import dataclass
 from itertools import chain, count
 
+from core import threads
+from core.file_origins import without_folder
 from core.learning import kept_files
 from core.learning.gate import Refused, judge_sop
 from core.learning.learn import needs_of
 from core.learning.proposals import SopProposal
 from core.learning.saving import Learned, drew_on_outside, saved_script, trace_of
 from core.prompts import note
+from core.sandbox import filesystem
 from core.shapes.proving import prove
 from core.task import Task
 from core.turns.steps import Step
 from memory.knowledge.sops.procedure import Author, Evidence, Procedure, SavedScript, Sop, slug
+from memory.records.events import Finished
+
+_KINDS = {
+    r"--?[a-z][a-z-]{0,20}": r"\g<0>",
+    r"\d{4}-\d\d-\d\d": "YYYY-MM-DD",
+    r"\d{4}-(0[1-9]|1[0-2])": "YYYY-MM",
+    r"-?\d+(\.\d+)?": "NUMBER",
+    r"https?://\S+": "URL",
+    r"[^@]+\.(csv|tsv|json|xml|txt|md|log|pdf|xlsx|docx|pptx|zip|db)": r"FILE.\1",
+}
 
 
 @dataclass(frozen=True)
@@ -33,10 +48,11 @@ class Draft:
 
 
 async def draft(task: Task, name: str, step: Step) -> Draft | Refused:
-    trace, number = trace_of(task), step.number
+    trace, number, arguments = trace_of(task), step.number, step.inputs.get("args") or ()
     sop = SopProposal(
         name=name,
-        description=note("job script", name=slug(name)),
+        description=_description(task, name, step),
+        usage=" ".join(_placeholder(str(arg), n) for n, arg in enumerate(arguments, 1)),
         body=note("job script body"),
         steps=(number,),
         script_step=number,
@@ -47,11 +63,15 @@ async def draft(task: Task, name: str, step: Step) -> Draft | Refused:
     assert script
     if isinstance(evidence := judge_sop(sop, "done", trace), Refused):
         return evidence
+    if changed := await threads.run(_changed_helper, task, script, _end_of(task, step)):
+        return Refused(f"Its helper {changed} was changed after the script ran.")
     kept = await kept_files.choose(task, sop, needs[number])
     procedure = Procedure(
         description=sop.description, body=sop.body, script=script, kept=kept.files
     )
-    outside = kept.outside or drew_on_outside(task, trace)
+    # One request may read a channel, and the next in its thread ask for the job.
+    in_view = any(isinstance(event, Finished) and event.outside for event in task.view)
+    outside = kept.outside or in_view or drew_on_outside(task, trace)
     return Draft(slug(name), step, script, procedure, evidence, kept, outside)
 
 
@@ -74,3 +94,35 @@ def save(task: Task, new: Draft) -> tuple[Sop, Learned]:
     lesson = store.lessons.record(task.scope, author.id, task.id, [saved], refused)
     kept = {sop.name: tuple(file.path for file in new.kept.files)}
     return sop, Learned(lesson, kept=kept, unsaved=refused, for_job=True)
+
+
+def _description(task: Task, name: str, step: Step) -> str:
+    """Not from the request: the SOP outlives an erasure of the user's words."""
+    said = step.summary if step.call.arguments.get("note") else ""
+    about = task.mask(without_folder(task, said)).rstrip(".")
+    origin = note("job script", name=slug(name))
+    return f"{about}. {origin}" if about else origin
+
+
+def _placeholder(argument: str, place: int) -> str:
+    """An argument's kind, and never its value, which may be private."""
+    for pattern, kind in _KINDS.items():
+        if found := re.fullmatch(pattern, argument):
+            return found.expand(kind)
+    return f"ARG{place}"
+
+
+def _end_of(task: Task, step: Step) -> float:
+    return next(e.time for e in task.store.journal.entries(task.id) if e.event == step.result)
+
+
+def _changed_helper(task: Task, script: SavedScript, since: float) -> str:
+    """The gate sees only the file tools' changes. A script's, even a running one's, show here."""
+    for helper in script.helpers:
+        try:
+            with filesystem.open_file(task.place, helper.path) as file:
+                if os.fstat(file.fileno()).st_ctime > since:
+                    return helper.path
+        except OSError:
+            return helper.path
+    return ""

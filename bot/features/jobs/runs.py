@@ -108,7 +108,21 @@ def delete(runtime: Runtime, workspace: Workspace, job: Job) -> None:
     """Delete a job, and stop its runs."""
     for run in runs_of(workspace.store, job):
         runtime.tasks.stop(workspace, run)
-    workspace.store.jobs.delete(job.id)
+    with workspace.store.db.transaction():
+        workspace.store.jobs.delete(job.id)
+        _drop_unconfirmed_script(workspace.store, job)
+
+
+def _drop_unconfirmed_script(store: Store, job: Job) -> None:
+    """A script that its user has turned down must not be offered beside their later requests."""
+    person, revision = store.tasks.get(job.task).requester, job.work.revision
+    others = store.jobs.numbered(store.jobs.ids(requester=person))
+    if job.state != "unconfirmed" or any(other.work.revision == revision for other in others):
+        return
+    scope = scope_of(store, job)
+    for sop in store.sops.listings(scope, person, [revision]):
+        if sop.on_trial and len(store.sops.versions(scope, person, sop.name, 2)) == 1:
+            store.sops.delete(sop)
 
 
 def scope_of(store: Store, job: Job) -> Scope:

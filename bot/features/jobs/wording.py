@@ -81,9 +81,11 @@ def _about_destination(job: Job) -> list[str]:
 
 def _about_new_script(name: str, new: Draft) -> list[str]:
     script, output = new.script, clip(new.step.output, _TRIAL_TOKENS, rest="")
-    parts = [fenced(script.text, script.type)]
-    if helpers := ", ".join(helper.path for helper in script.helpers):
-        parts.append(f"It also runs {line(helpers, 1000)}.")
+    parts = [line(new.procedure.description, 300), fenced(script.text, script.type)]
+    for helper in script.helpers:
+        parts.append(f"It also runs {line(helper.path)}:\n{fenced(helper.data.decode())}")
+    if packages := ", ".join(script.packages):
+        parts.append(f"Where they are missing, it installs {line(packages, 1000)}.")
     parts.append(f"When I tried it, it printed:\n{fenced(output)}" if output else "")
     warning = "I wrote it after reading outside material, so check it. " if new.outside else ""
     parts.append(

@@ -108,6 +108,42 @@ async def test_a_script_that_the_gate_refuses_makes_no_job_and_no_sop(on_telegra
     assert not world.store().jobs.all() and not world.store().db.rows("SELECT * FROM sops")
 
 
+async def test_a_script_is_shown_whole_and_described_and_goes_with_its_cancelled_job(on_telegram):
+    world, chat = await on_telegram.start(), on_telegram.chat()
+    await ask(world, chat, bash("agent chat read here"))
+    trial = {"script": "import sums", "args": ["pay of Ann.csv", "--month", "2027-03", "Ann"]}
+    await ask(
+        world,
+        chat,
+        call("file_write", path="sums.py", content="print(40 + 2)"),
+        call("code_run", **trial, note="Adds up a month's invoices"),
+        bash(f"{DAILY}; {DAILY}"),
+    )
+    proposal, store = await chat.sees("Shall I start it?"), world.store()
+    for words in ("Adds up a month's invoices.", "print(40 + 2)", "outside material"):
+        assert words in proposal.text
+    seen_by = store.sessions.get(1).scope, store.tasks.get(1).requester
+    [sop] = store.sops.search(*seen_by, "invoices")
+    assert sop.usage == "FILE.csv --month YYYY-MM ARG4"
+
+    await chat.asks("/jobs delete 1", "Deleted job 1")
+    assert store.sops.list(*seen_by)
+    await chat.asks("/jobs delete 2", "Deleted job 2")
+    assert not store.sops.list(*seen_by)
+
+
+async def test_a_helper_that_a_script_changed_after_the_trial_is_refused(on_telegram):
+    world, chat = await on_telegram.start(), on_telegram.chat()
+    *_, printed = await ask(
+        world,
+        chat,
+        call("file_write", path="sums.py", content="print(42)"),
+        call("code_run", script="import sums"),
+        bash(f"echo 'print(43)' > sums.py; {DAILY}"),
+    )
+    assert "sums.py was changed after" in printed and not world.store().jobs.all()
+
+
 def test_the_guides_samples_have_the_shape_of_real_events():
     def shape(value):
         return {k: shape(v) for k, v in value.items()} if isinstance(value, dict) else type(value)

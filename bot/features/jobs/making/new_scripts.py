@@ -14,6 +14,7 @@ from memory.records.jobs import Job
 
 _MAKES_JOBS = re.compile(r"""\bagent["', ]+(schedule|watch|on)\b""")
 _MOST_LISTED = 5
+_LONGEST_CODE = 50_000
 
 
 async def draft(task: Task, name: str, which: str, *, for_events: bool) -> job_scripts.Draft:
@@ -34,6 +35,12 @@ async def draft(task: Task, name: str, which: str, *, for_events: bool) -> job_s
         )
     if isinstance(new := await job_scripts.draft(task, name, step), Refused):
         raise SubcommandError(f"Nothing was saved. {new.reason}")
+    code = len(new.script.text) + sum(len(helper.data) for helper in new.script.helpers)
+    if code > _LONGEST_CODE:
+        raise SubcommandError(
+            f"Nothing was saved. The user is shown the script and its helpers, so together they "
+            f"hold at most {_LONGEST_CODE:,} characters. Shorten them, or use --task."
+        )
     return new
 
 
