@@ -3,6 +3,7 @@
 These only report. `bot/runtime/audience.py` decides who may read or post where.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
@@ -12,6 +13,7 @@ from memory.scope import Scope
 
 Kind = Literal["public", "private", "direct"]
 """Any full member can open a public channel. A group chat is private."""
+CHANNEL_NAME = re.compile(r"(?<![\w/&#])#[^\W\d]")
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,10 @@ class Chats(Protocol):
 
     `origin` is any address in the workspace that asks, and a `person` is an id.
     """
+
+    def has_target(self, text: str) -> bool:
+        """Whether the text seems to name a channel or to link a message. It asks nobody."""
+        return False
 
     async def find(self, origin: Address, target: str) -> Address | None:
         """The one chat that `#name`, `@name`, an id or a link stands for, if there is one."""

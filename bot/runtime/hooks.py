@@ -71,6 +71,10 @@ class Hooks:
         """What the agent should be shown beside a new request."""
         return ()
 
+    def hint(self, request: Message) -> str:
+        """Our own advice to the agent on a new request, which saves it the reading of a guide."""
+        return ""
+
     async def objection(self, task: Task) -> str:
         """Why a task that waited, or that a restart broke off, must not go on, if it must not."""
         return ""

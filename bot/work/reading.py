@@ -66,7 +66,9 @@ class InboxReader:
             task, adapter, message, row.role, owner, self.voice_model, self.hooks
         )
         if row.role == "request" and not task.row.replay:
-            words = replace(words, setting=await self.descriptions.of(self.adapters, message))
+            notes = [await self.descriptions.of(self.adapters, message)]
+            notes += [each.hint(message) for each in self.hooks]
+            words = replace(words, setting="\n".join(filter(None, notes)))
         said = await compose(task, words)
         with task.store.db.transaction():
             record_input(task, words, said)

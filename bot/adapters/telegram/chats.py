@@ -20,6 +20,9 @@ class TelegramChats(Chats):
     def __init__(self, client: Client) -> None:
         self._client = client
 
+    def has_target(self, text: str) -> bool:
+        return bool(LINK.search(text))
+
     async def find(self, origin: Address, target: str) -> Address | None:
         if link := LINK.fullmatch(target):
             topic = "" if link[2] in (None, str(GENERAL)) else link[2]

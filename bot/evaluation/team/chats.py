@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.adapters import PlatformError
-from bot.adapters.chats import Channel, Chats, History, Kind, Post, Profile
+from bot.adapters.chats import CHANNEL_NAME, Channel, Chats, History, Kind, Post, Profile
 from bot.messages import Address, Button, Person
 from memory.scope import Scope
 
@@ -94,6 +94,9 @@ class StandInChats(Chats):
         number, sent_at = str(len(self.entries) + 1), time.time() - days * 24 * 3600
         self.entries[number] = Entry(number, room, thread, author, text, sent_at)
         return self.entries[number]
+
+    def has_target(self, text: str) -> bool:
+        return _LINKS in text or bool(CHANNEL_NAME.search(text))
 
     async def find(self, origin: Address, target: str) -> Address | None:
         wanted, _, thread = target.removeprefix(_LINKS).partition("/")

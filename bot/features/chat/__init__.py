@@ -5,6 +5,7 @@ from pathlib import Path
 from bot.commands import Command
 from bot.features import Feature
 from bot.features.chat import conversation, handover, usage
+from bot.features.chat.hint import SyntaxHint
 from bot.features.chat.overview import waiting_questions
 from bot.features.chat.posts.command import posts
 from bot.features.chat.posts.sending import Poster
@@ -21,6 +22,6 @@ FEATURE = Feature(
     ],
     subcommands={"chat": chat},
     guides=Path(__file__).with_name("guides"),
-    hooks=Poster,
+    hooks=[Poster, SyntaxHint],
     overview=waiting_questions,
 )

@@ -102,6 +102,7 @@ async def read(runtime: Runtime, run: ScriptRun, argv: Sequence[str], stdin: Std
     action = f"read {where} in task {task.root.id}"
     runtime.installation.audit(task.workspace.name, task.row.requester, action)
     keyword, redact = " ".join(given.keyword), redactor(runtime.hooks, task.workspace)
+    history = await threads.run(transcript.without_status, history)
     history = await threads.run(transcript.matching, history, keyword, task.mask, redact)
     if given.files:
         history = await _with_files_saved(runtime, task, there, history)

@@ -1,6 +1,8 @@
 """A chat's messages as a script is given them: narrowed to a keyword, as lines or as JSON."""
 
 import json
+import re
+from collections import Counter
 from dataclasses import replace
 from datetime import datetime, tzinfo
 
@@ -11,6 +13,24 @@ from core.context.clipping import one_line
 from core.files.text.keywords import fold
 from core.secrets.masking import Masker
 from core.threads import pause
+
+_STATUS = re.compile(
+    r"\**(Working|Waiting for a free place)…"  # A task's progress message,
+    r"|(Done|Waiting for an answer|Stopped|Failed) · [\d,]+ steps? · "  # what that ends as,
+    r"|Job \d+( · \S+)?( \([a-z ]+\))?: (run |(say|do|watch with) “)"  # and a job's card.
+)
+
+
+def without_status(history: History) -> History:
+    """Without Worktop's own status messages, unless one begins a thread."""
+    status = {p.id for p in history.posts if p.own and not p.replies and _STATUS.match(p.text)}
+    fewer = Counter(post.thread for post in history.posts if post.id in status)
+    posts = [
+        replace(post, replies=max(post.replies - fewer[post.id], 0)) if post.replies else post
+        for post in history.posts
+        if post.id not in status
+    ]
+    return replace(history, posts=posts)
 
 
 def matching(history: History, keyword: str, mask: Masker, redact: Redact) -> History:

@@ -114,6 +114,42 @@ async def test_a_read_marks_worktops_own_posts_and_not_a_namesakes(team):
     assert [message["own"] for message in json.loads(data)["messages"]] == [True, False]
 
 
+async def test_a_read_leaves_out_worktops_status_and_keeps_its_answers(team):
+    chat = team.chat(shared=True)
+    job = call("code_run", type="bash", script="sleep 1; agent schedule --every 1d --say Hi")
+    team.model.script = [job, say("It waits.")]
+    await chat.asks("Greet us daily", "It waits.")
+    await chat.sees("Done · 1 step")
+    await chat.sees("Shall I start it?")
+
+    printed = await run(team, "sleep 1; agent chat read here", chat)
+
+    assert "It waits. [your own earlier post]" in printed and "[replies: 2]" in printed
+    assert printed.count("[your own earlier post]") == 1
+    post(team.slack, "Done · 3 steps · by hand")
+    assert "by hand" in await run(team, "agent chat read support")
+
+
+async def test_a_standing_post_is_read_by_the_link_that_a_read_gave(team):
+    post(team.slack, "Rota: Ann", ago=90 * DAY)
+    post(team.slack, "Lunch?")
+    link = (await run(team, "agent chat read support --since 100d --keyword rota")).split()[-1]
+    _, line = (await run(team, f"agent chat read '{link}'")).splitlines()
+    assert "Rota: Ann" in line
+
+
+async def test_the_syntax_comes_only_with_a_request_that_names_a_channel_or_a_message(team):
+    requests = {
+        "Is C# in issue #12, at https://example.com/#top?": False,
+        f"What did <#{SUPPORT}> settle on?": True,
+        f"Explain <{ARCHIVE}/p1700000000000100>": True,
+    }
+    for number, (words, hinted) in enumerate(requests.items()):
+        team.model.script = [say(f"Answer {number}.")]
+        await team.chat(shared=True).asks(words, f"Answer {number}.")
+        assert ("`agent chat read" in text_of(team.model.requests[-1])) == hinted
+
+
 async def test_a_read_is_narrowed_by_keyword_and_time(team):
     for text, ago in (("CAFÉ refund, old", 5 * DAY), ("Refund at the café", 60), ("refund", 30)):
         post(team.slack, text, ago=ago)

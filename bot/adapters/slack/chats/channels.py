@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.adapters.chats import Channel, Chats, History, Kind, Profile
+from bot.adapters.chats import CHANNEL_NAME, Channel, Chats, History, Kind, Profile
 from bot.adapters.slack.api import Api, Team
 from bot.adapters.slack.chats.history import HistoryReader
 from bot.adapters.slack.chats.paging import call_and_retry, pages
@@ -24,6 +24,9 @@ class SlackChats(Chats):
     def __init__(self, api: Api, directory: Directory) -> None:
         self._api, self._people = api, People()
         self._history = HistoryReader(self._people, directory)
+
+    def has_target(self, text: str) -> bool:
+        return bool(CHANNEL_NAME.search(text) or LINK.search(text))
 
     async def find(self, origin: Address, target: str) -> Address | None:
         team, chat, thread = await self._api.team(origin.workspace), "", ""
