@@ -280,7 +280,8 @@ async def test_ids_that_repeat_within_a_sheet_or_across_sheets_are_named(size):
     may, june = sheet(*range(size)), sheet(*range(size - 2, 2 * size))
     july = [*sheet(*range(500, 500 + size)), ["Friday", "A-500", 2]]
     shown = await view({"a.xlsx": workbook(May=may, June=june, July=july)})
-    assert f"""Order no: 2 values in sheet "June" are in "May" too, as 'A-{size - 2}'""" in shown
+    assert '> Across sheets, Order no: 2 values in sheet "June" are in "May" too' in shown
+    assert f"too, as 'A-{size - 2}', 'A-{size - 1}'" in shown
     assert 'in sheet "July" are' not in shown
     assert size == 5 or "Rows that repeat an earlier one's Order no: 1" in shown
 
@@ -313,3 +314,18 @@ async def test_what_a_view_cuts_of_a_schema_is_named(tokens):
     assert "55 tables and 3 triggers" in shown and estimate_json(shown) <= tokens
     assert "cut short or left out; file_read shows them: " in shown
     assert tokens == 200 or ("table t54" in shown and "trigger audit2" in shown)
+
+
+def test_a_columns_line_is_complete_or_says_what_it_leaves_out():
+    def line(*values):
+        return describe(Counter(values))
+
+    orders = [f'{{"order": {n}}}' for n in range(99)]
+    assert """2 styles, like '{"order": 0}' (99), '{"user": 4}' (1)""" in line(
+        *orders, '{"user": 4}'
+    )
+    assert "8 apart from digits" in line(*orders, *(f'{{"{key}": 4}}' for key in "abcdefg"))
+    assert f"1 longer, like '{'x' * 50}'" in line(*orders, "x" * 50)
+    numbers = list(map(str, range(99)))
+    assert line(*numbers, *"abc").endswith("3 text, as 'a', 'b', 'c'")
+    assert line(*numbers, *"abcde").endswith("5 text, as 'a', 'b', 'c' and 2 more")

@@ -23,6 +23,7 @@ from memory.records.shapes import Shape, Table
 
 _ROWS, _FEW_ROWS = 5000, 60
 _Lines = tuple[str, ...]
+_OTHER_SQL = "[Not shown: plain indexes, and each CREATE TABLE that adds no rule to its heading.]"
 
 
 def outline(source: Source) -> Outline:
@@ -43,6 +44,9 @@ def outline(source: Source) -> Outline:
             tables.append(table)
             parts.append(lines)
             whole.append(every)
+    if any(entry.kind == "table" for entry in rules):
+        parts.append((_OTHER_SQL,))
+        whole.append(parts[-1])
     if not all(table.empty for table in tables):  # It is usual for a few tables to have no rows.
         tables = [replace(table, empty=False) for table in tables]
     kinds = Counter(entry.kind for entry in schema if entry.kind != "index")
@@ -59,7 +63,7 @@ def outline(source: Source) -> Outline:
 
 
 def _is_rule(entry: Entry) -> bool:
-    constraint = r"(?i)\b(UNIQUE|CHECK|ON (DELETE|UPDATE)|PRIMARY KEY ?\()"
+    constraint = r"(?i)\b(UNIQUE|CHECK|COLLATE|DEFAULT|ON (DELETE|UPDATE|CONFLICT)|(KEY|AS)\s*\()"
     return entry.kind == "trigger" or (
         entry.kind != "view" and bool(re.search(constraint, entry.sql))
     )
@@ -68,7 +72,7 @@ def _is_rule(entry: Entry) -> bool:
 def _table(source: Source, db: sqlite3.Connection, entry: Entry) -> tuple[Table, _Lines, _Lines]:
     """Its shape, its outline, and all of it if it is small."""
     name, quoted = entry.name, entry.quoted
-    declared = db.execute("SELECT name, type FROM pragma_table_xinfo(?)", [name]).fetchall()
+    declared = _declared(db, name)
     links = db.execute('SELECT "from", "table" FROM pragma_foreign_key_list(?)', [name])
     targets = {column: f" → {table}" for column, table in links}
     rows, count = [], "rows not counted"
@@ -90,6 +94,17 @@ def _table(source: Source, db: sqlite3.Connection, entry: Entry) -> tuple[Table,
     lines = (top, *first[:2], *((title, *notes) if len(rows) > 3 else first[2:]))
     every = if_small([top, *first]) if count == counted(len(first), "row") else ()
     return Table(name, tuple(columns), header=1, empty=not rows), lines, every
+
+
+def _declared(db: sqlite3.Connection, table: str) -> list[tuple[str, str]]:
+    """Each column's name, and its type with the rules that a heading shows."""
+    found = db.execute('SELECT name, type, "notnull", pk FROM pragma_table_xinfo(?)', [table])
+    columns = found.fetchall()
+    key = " PRIMARY KEY" if sum(pk > 0 for *_, pk in columns) == 1 else ""
+    return [
+        (name, f"{kind}{key if pk else ''}{' NOT NULL' if required else ''}".strip())
+        for name, kind, required, pk in columns
+    ]
 
 
 def _text(value: object) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from core.files.parsers.markup.blocks import counted
-from core.files.parsers.outline.notes import Values
+from core.files.parsers.outline.notes import Values, quoted
 
 _NAME = re.compile(r"(?i:(?:\b|_)(?:id|no|nr|number|code|key|ref|sku)\b|nummer\b)|[a-z]I[dD]\b|#")
 _ID = re.compile(r"(?:[^\W\d]{1,8}[-_/]?)?\d[\w-]*")
@@ -39,8 +39,8 @@ def shared_ids(sheets: Iterable[tuple[str, Key]]) -> Iterator[str]:
         if again := [value for value in where if where[value] != sheet]:
             others = ", ".join(dict.fromkeys(f'"{where[value]}"' for value in again))
             yield (
-                f'{key.name}: {counted(len(again), "value")} in sheet "{sheet}" '
-                f"{'is' if len(again) == 1 else 'are'} in {others} too, as {again[0]!r}"
+                f'Across sheets, {key.name}: {counted(len(again), "value")} in sheet "{sheet}" '
+                f"{'is' if len(again) == 1 else 'are'} in {others} too, as {quoted(again)}"
             )
 
 

@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable
 
 from core.files.parsers.markup.blocks import counted
 from core.files.parsers.outline.cells import DATES, NUMBER, read, settled
 
 Values = Counter[str]
-_FEW, _MOST_FORMS, _SHORT = 8, 6, 40
+_FEW, _MOST_FORMS, _SHORT, _EXAMPLES = 8, 6, 40, 3
 _AMOUNTS = "amounts with a currency"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WORDS = re.compile(r"[^\W\d_]+(?:(?:[-'’.]|\.? )[^\W\d_]+)*\.?")
@@ -30,12 +30,12 @@ def describe(values: Values, texts: Values | None = None, nulls: int = 0) -> str
     few = len(filled) <= _FEW and values.total() > 2 * len(filled) and _short(filled)
     head = f"{usual.total():,} {kind}" if others else kind
     notes = [head if few else head + _extent(kind, usual)]
-    notes += [f"{each.total():,} {name}, as {_quoted(each, 2)}" for name, each in others]
+    notes += [f"{each.total():,} {name}, as {quoted(each)}" for name, each in others]
     if texts is not None:
         notes += stored_as_text(texts, values)
     notes += missing
     if few:
-        return "; ".join([*notes, f"only {_quoted(filled, _FEW)}"])
+        return "; ".join([*notes, f"only {quoted(filled, _FEW)}"])
     if kind == "dates":
         # A date cell has no spelling.
         return "; ".join([*notes, *_date_forms(usual if texts is None else usual & texts)])
@@ -63,7 +63,8 @@ def stored_as_text(texts: Values, values: Values) -> list[str]:
         if value in texts and kind not in ("", "text"):
             found[kind][value] = texts[value]
     notes = [
-        f"{each.total():,} of {totals[kind]:,} {kind} stored as text, as {_quoted(each, 1)}"
+        f"{each.total():,} of {totals[kind]:,} {kind} stored as text, "
+        f"{'like' if len(each) > 1 else 'as'} {next(iter(each))!r}"
         for kind, each in found.items()
     ]
     if cells := totals["dates"] - found["dates"].total():
@@ -77,7 +78,8 @@ def _blanks(values: Values) -> list[str]:
     return [
         *([f"{empty:,} empty"] if empty else []),
         *([f"{counted(formulas, 'formula')} with no result"] if formulas else []),
-        *(f"{count:,} with the text {value!r}" for value, count in values.most_common(3)),
+        *(f"{count:,} with the text {value!r}" for value, count in values.most_common(_FEW)),
+        *([f"{len(values) - _FEW:,} more kinds of blank"] if len(values) > _FEW else []),
     ]
 
 
@@ -177,14 +179,25 @@ def _text_forms(values: Values) -> list[str]:
     notes = []
     alike = list({" ".join(v.split()).casefold(): v.strip() for v in sorted(values)}.values())
     if len(alike) < len(values):
-        few = f": {_quoted(alike, _FEW)}" if len(alike) <= _FEW and _short(alike) else ""
+        few = f": {quoted(alike, _FEW)}" if len(alike) <= _FEW and _short(alike) else ""
         notes.append(f"{len(alike):,} apart from case and spaces{few}")
     short = Counter({value: count for value, count in values.items() if len(value) <= _SHORT})
     if short.total() < values.total() * 0.9:
         return notes  # Sentences have no forms.
-    if len(forms := _grouped(short, _pattern)) > _MOST_FORMS:
-        forms = _grouped(short, _style)
-    return notes + _forms(forms)
+    # Where values differ mostly in their digits, another word makes another form.
+    wordings = _grouped(short, lambda value: re.sub(r"\d+", "9", value))
+    templated = 2 * len(wordings) <= len(short)
+    if templated and len(wordings) <= _MOST_FORMS:
+        notes += _forms(wordings)
+    elif len(forms := _grouped(short, _pattern)) <= _MOST_FORMS:
+        notes += _forms(forms)
+    else:
+        notes += [*_forms(_grouped(short, _style)), f"punctuated in {len(forms):,} ways"]
+    if templated and len(wordings) > _MOST_FORMS:
+        notes.append(f"{len(wordings):,} apart from digits")
+    if long := values - short:
+        notes.append(f"{long.total():,} longer, like {next(iter(long))!r}")
+    return notes
 
 
 def _forms(forms: list[Values]) -> list[str]:
@@ -220,8 +233,9 @@ def _listed(forms: list[str]) -> list[str]:
     return [f"{len(forms)} styles, like {', '.join(forms[:_MOST_FORMS])}{more}"]
 
 
-def _quoted(values: Iterable[str], most: int) -> str:
-    return ", ".join(map(repr, list(values)[:most]))
+def quoted(values: Collection[str], most: int = _EXAMPLES) -> str:
+    more = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(map(repr, list(values)[:most])) + more
 
 
 def _short(values: list[str]) -> bool:

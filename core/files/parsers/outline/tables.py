@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from statistics import multimode
@@ -84,7 +84,7 @@ def examine(
                 values[place].update(column)
                 if stored:
                     texts[place].update(cell for cell in column if isinstance(cell, TextCell))
-                    forms[place].update(_form(c) for c in column if isinstance(c, MarkedCell))
+                    forms[place].update(_forms(column))
         elif source.script is not None:
             cut = True
             break
@@ -104,6 +104,7 @@ def examine(
             for place, cell in enumerate((cells + [""] * len(values))[: len(values)]):
                 values[place] -= Counter([cell])
                 texts[place] -= Counter([cell] if isinstance(cell, TextCell) else [])
+                forms[place] -= Counter(_forms([cell]))
     data = count - len(footer)
     found = _columns(grid[start] if headed else [], values, examined)
     header = first[start][0] if headed else 0
@@ -153,6 +154,12 @@ def _odd_rows(columns: list[tuple[str, Values]], key: Key | None, repeats: int) 
     return notes
 
 
+def _forms(cells: Sequence[str]) -> list[str]:
+    """Each cell's form, which is empty for a bare value. An empty cell with no mark has none."""
+    marked = [_form(cell) for cell in cells if isinstance(cell, MarkedCell)]
+    return marked + ["" for cell in cells if cell and not isinstance(cell, MarkedCell)]
+
+
 def _form(cell: MarkedCell) -> str:
     """What a cell shows around its value, such as a currency or that it is struck out."""
     before, _, after = cell.shown.rpartition(cell) if cell else (cell.shown, "", "")
@@ -160,9 +167,13 @@ def _form(cell: MarkedCell) -> str:
 
 
 def _shown_as(forms: Values) -> str:
-    usual = [f"{count:,} as {form}" for form, count in forms.most_common(_MOST_FORMS)]
-    more = [f"{len(forms) - _MOST_FORMS:,} more ways"] if len(forms) > _MOST_FORMS else []
-    return f"; shown {', '.join([*usual, *more])}" if forms else ""
+    marked = [(form, count) for form, count in forms.most_common() if form]
+    ways = [f"{count:,} as {form}" for form, count in marked[:_MOST_FORMS]]
+    if rare := [count for _, count in marked[_MOST_FORMS:]]:
+        ways.append(f"{sum(rare):,} in {counted(len(rare), 'more way')}")
+    if forms[""]:
+        ways.append(f"{forms['']:,} bare")
+    return f"; shown {', '.join(ways)}" if marked else ""
 
 
 def _columns(names: list[str], values: list[Values], rows: int) -> list[tuple[str, Values]]:

@@ -63,7 +63,8 @@ def test_a_long_sheets_view_counts_what_its_cells_show_beside_their_values():
     book.active["A100"].font = Font(strike=True)
     book.save(saved := io.BytesIO())
     view = "\n".join(outlined(saved.getvalue()).parts[0])
-    assert "shown 1 as [struck out: …]" in view and "shown 398 as €…, 1 as £…" in view
+    assert "shown 1 as [struck out: …], 398 bare" in view
+    assert view.endswith("shown 398 as €…, 1 as £…")
 
 
 def test_sentences_with_a_comma_each_are_no_table():
@@ -75,8 +76,10 @@ def test_sentences_with_a_comma_each_are_no_table():
 def test_a_databases_view_has_its_triggers_and_constraints():
     with closing(sqlite3.connect(":memory:")) as db:
         db.executescript(
-            "CREATE TABLE a (x UNIQUE); CREATE TABLE mail (y);"
+            "CREATE TABLE a (x UNIQUE); CREATE TABLE mail (y INT PRIMARY KEY, z NOT NULL);"
             "CREATE TRIGGER t AFTER DELETE ON a BEGIN INSERT INTO mail VALUES (1); END"
         )
         view = outlined(db.serialize()).whole
     assert "(x UNIQUE)" in view and "AFTER DELETE ON a" in view
+    assert "mail (y INT PRIMARY KEY, z NOT NULL)" in view and "CREATE TABLE mail" not in view
+    assert "each CREATE TABLE that adds no rule" in view
