@@ -23,6 +23,8 @@ _DIGEST_TOKENS = 4600
 WHOLE_SCRIPT, WHOLE_ANSWER = 16_000, 8000
 """Characters. A longer script or answer loses its middle, as it does in too small a context."""
 _LEAST_FOR_STEPS = 600
+_LEAST_FOR_DETAILS = 120
+"""Cut any shorter, a step's input and result say nothing."""
 _PROMPT_TOKENS = 1700
 _RESULT_TOKENS = 1200
 _RELATED_FACTS = 12
@@ -102,20 +104,40 @@ def _steps(done: Sequence[Step], final: Step | None, room: int) -> str:
     repeats = {first.number: _repeats(others) for first, *others in groups}
     kept = list(groups)
     left = room - sum(estimate_json(_heading(g[0]) + repeats[g[0].number]) for g in groups)
-    while left < room // 4 and len(kept) > 2:
-        place = len(kept) // 5
+    while left < max(room // 4, 3 * _LEAST_FOR_DETAILS) and len(kept) > 3:
+        place = max(len(kept) // 5, 1)
         dropped, *_ = kept.pop(place + (kept[place][0] is final))
         left += estimate_json(_heading(dropped) + repeats[dropped.number])
-    shown, details = [group[0] for group in kept], {}
-    # The short ones are served first, so that what they do not need goes to the long ones.
-    for count, step in enumerate(sorted(shown, key=lambda s: (s is not final, len(s.output)))):
-        share = left // min(3, len(shown)) if step is final else left // (len(shown) - count)
-        details[step.number] = _details(step, share, step is final) if share >= 40 else ""
-        left -= estimate_json(details[step.number])
+    shown = [group[0] for group in kept]
+    details = _shared_details(shown, final, left)
     lines = [_heading(step) + details[step.number] + repeats[step.number] for step in shown]
     if missing := len(done) - sum(map(len, kept)):
         lines.append(f"({missing} more steps are left out.)")
     return "\n".join(lines)
+
+
+def _shared_details(shown: Sequence[Step], final: Step | None, left: int) -> dict[int, str]:
+    """Each step's input and result, by its number. Where room is short, some steps get none.
+
+    Room is held for the first and last results, which tend to be the rules and the confirmation.
+    """
+    seen = [step for step in shown if step.observes and step.output]
+    ends = {step.number: step for step in seen[:1] + seen[-1:] if step is not final}
+    held = sum(estimate_json(_details(step, left // 3, False)) for step in ends.values())
+    # The short ones are served first, so that what they do not need goes to the long ones.
+    order = sorted(shown, key=lambda s: (s is not final, s.number in ends, len(s.output)))
+    details = {}
+    for count, step in enumerate(order):
+        share = left // (len(order) - count)
+        if step is final:
+            share = left // min(3, len(order))
+        elif step.number not in ends:
+            share = min(max(share, _LEAST_FOR_DETAILS), left - held)
+        text = _details(step, max(share, _LEAST_FOR_DETAILS), step is final)
+        wanted = step is final or step.number in ends or share >= _LEAST_FOR_DETAILS
+        details[step.number] = text if wanted or estimate_json(text) <= share else ""
+        left -= estimate_json(details[step.number])
+    return details
 
 
 def _repeats(others: Sequence[Step]) -> str:
@@ -135,7 +157,8 @@ def _details(step: Step, tokens: int, final: bool) -> str:
     others = {name: value for name, value in step.inputs.items() if name != "script"}
     script = "(its script is below)" if final else str(step.inputs.get("script", ""))
     given = "\n".join(filter(None, [encode(others) if others else "", script]))
-    given = _cut(given, max(tokens * 3 // 4, tokens - estimate_json(step.output)) - 8)
+    for_input = min(tokens * 3 // 4, tokens - _LEAST_FOR_DETAILS * 2 // 3)
+    given = _cut(given, max(for_input, tokens - estimate_json(step.output)) - 8)
     room = tokens - estimate_json(given) - 8
     if step.call.tool != "web_scan":  # A page may state its rules anywhere.
         room = min(room, _RESULT_TOKENS)

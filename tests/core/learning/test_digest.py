@@ -1,5 +1,8 @@
 """What is kept of a long task whose steps repeat."""
 
+import random
+import re
+
 import pytest
 
 from core.learning.digest import digest
@@ -56,3 +59,15 @@ async def test_a_precedent_lists_its_distinct_steps(bot):
     await bot.do(REQUEST, say("Done."))
     shown = text_of(bot.requests[-1])
     assert "> 1. Read the rules\n> 2. Approve invoice 0 (and 10 more like it)\n" in shown
+
+
+async def test_a_tight_digest_keeps_the_first_and_last_results_and_no_stubs(tmp_path):
+    bot, chance = LoopHarness(tmp_path, budget=5000), random.Random(1)
+    letters = [" ".join("".join(chance.choices("abcdefgh", k=7)) for _ in range(99)) for _ in RULES]
+    outputs = ["\n".join(RULES[:14]), *letters, f"The report is accepted. {letters[0].upper()}"]
+    calls = [bot.prints(text, note="File the next letter by the rules") for text in outputs]
+    calls[20] = bot.prints("Saved.", padding="x" * 90)  # This one counts as the working script.
+    shown = digest(await bot.do(REQUEST, *calls, say("All are filed.")))
+    bot.close()
+    assert RULES[0] in shown and RULES[13] in shown and "The report is accepted." in shown
+    assert not re.search(r"Result: .{0,40}\n\[…", shown)
