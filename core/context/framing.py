@@ -5,20 +5,30 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from core.context import guidance
-from core.context.compaction import DEEP, NEW_TASK, PERIODIC, Shares, compact, is_worth_compacting
+from core.context.compaction import (
+    DEEP,
+    NEW_TASK,
+    PERIODIC,
+    Shares,
+    compact,
+    exchanges,
+    is_worth_compacting,
+)
 from core.context.recaps import TaskHistory
 from core.context.render import messages
 from core.context.tokens import Budget, calibration, estimate_events, estimate_json, expected_tokens
 from core.prompts import note, prompt
 from core.task import Task
 from core.tools import definitions
+from core.turns.steps import key_info
 from memory.forgetting.sweeping import catch_up
 from memory.forgetting.withdrawing import LIVE_TASKS
-from memory.records.events import Framed, Noted, Replied
+from memory.records.events import Finished, Framed, Noted, Replied
 
 _CACHE_SECONDS = 300
 _LEAST_ROOM = 600
 """If the system prompt alone fills the budget, we exceed it rather than drop the request."""
+_TURNS_AHEAD = 2
 
 
 def keep_within_budget(task: Task) -> None:
@@ -38,6 +48,29 @@ def keep_within_budget(task: Task) -> None:
         rates=task.agent.model.cache_rates(task.model_name),
     ):
         reframe(task, PERIODIC)
+    elif _lacks_checkpoint(task) and _compaction_is_near(task, ceiling):
+        task.record(Noted(note("compaction is near")))
+
+
+def _lacks_checkpoint(task: Task) -> bool:
+    """Whether it is under way with no checkpoint, and was neither compacted nor warned yet."""
+    _, turns = exchanges(task.events)
+    if len(turns) < 2 or not isinstance(task.events[-1], Finished) or key_info(task.events):
+        return False
+    return turns[0][0] in task.view and Noted(note("compaction is near")) not in task.events
+
+
+def _compaction_is_near(task: Task, ceiling: int) -> bool:
+    """Whether a turn or two more, each like the last, would bring one."""
+    last, rates = exchanges(task.events)[1][-1], task.agent.model.cache_rates(task.model_name)
+    for ahead in range(1, _TURNS_AHEAD + 1):
+        view = [*task.view, *last * ahead]
+        tokens = task.estimated_tokens + ahead * estimate_events(last)
+        if expected_tokens(task.view, tokens) > ceiling or is_worth_compacting(
+            view, tokens, task.budget.total, cache_is_cold=False, rates=rates
+        ):
+            return True
+    return False
 
 
 def reframe(task: Task, shape: Shares = DEEP, *, ceiling: int | None = None) -> None:

@@ -97,9 +97,9 @@ def anchor(task: int, gone: Sequence[Step], key: str, tokens: int) -> str:
         if (tokens := tokens - estimate_json(step.line)) < 0:
             break
         shown.add(step.number)
-    lines = [note("anchor", task=task)]
+    lines, gap = [note("anchor", task=task)], note("steps not listed", task=task)
     for is_shown, run in groupby(gone, lambda step: step.number in shown):
-        lines += [step.line for step in run] if is_shown else ["…"]
+        lines += [step.line for step in run] if is_shown else [gap]
     return "\n".join([*lines, *held])
 
 

@@ -10,7 +10,7 @@ from core.tools.approvals import needed_approval
 from core.tools.replays import REPLAY_TIMEOUT, replay
 from core.tools.shapes import run_and_compare
 from core.tools.tool import Context, ToolError, ToolResult
-from memory.records.events import Asked
+from memory.records.events import Asked, Finished
 
 DEFAULT_TIMEOUT = 120
 LONGEST_TIMEOUT = 3600
@@ -45,8 +45,17 @@ async def code_run(
     if pause := needed_approval(context, code):
         return pause
     result = await run_and_compare(context.task, code, timeout or DEFAULT_TIMEOUT, secrets)
-    if len(script) < _LONG_SCRIPT or (result.ok and not args):
+    if len(script) < _LONG_SCRIPT:
         return result
-    path = f"memory/history/{context.task.id}/{context.step}"
-    hint = note("run again" if result.ok else "correct by edits", path=path)
-    return replace(result, remarks=(*result.remarks, hint))
+    return replace(result, remarks=(*result.remarks, _rerun_hint(context)))
+
+
+def _rerun_hint(context: Context) -> str:
+    """The whole hint once in a task, and after that only the script's path."""
+
+    def hint(name: str, step: int) -> str:
+        return note(name, path=f"memory/history/{context.task.id}/{step}")
+
+    results = (event for event in context.task.events if isinstance(event, Finished))
+    told = any(hint("how to rerun", each.step) in each.remarks for each in results)
+    return hint("script path" if told else "how to rerun", context.step)

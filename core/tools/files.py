@@ -37,7 +37,8 @@ async def file_read(
     page = await read_memory_path(task, parts, keyword.strip())
 
     async def read_memory(limit: int) -> ToolResult:
-        if page.steps and keyword.strip():
+        # A later page goes on with the task's own lines. Each step has a path of its own.
+        if page.steps and keyword.strip() and start in (0, 1):
             texts, query = {path: page.text, **page.steps}, Query(1, count, keyword, limit)
             return ToolResult(await threads.run(search_each, texts, query, task.mask, "steps"))
         within = None if page.searched else keyword

@@ -18,6 +18,8 @@ from memory.knowledge.sops.procedure import Sop
 from memory.recall.history import Hit
 from memory.records.events import Ended, Event, Said
 
+_MOST_HITS, _MOST_LISTED = 12, 20
+
 
 @dataclass(frozen=True)
 class MemoryPage:
@@ -88,10 +90,12 @@ def _facts(task: Task, keyword: str) -> str:
         return f"- {fact.text} ({fact.topic}; {fact.source or 'shared'}, {fact.date:%Y-%m-%d})"
 
     facts = task.store.facts
-    found = facts.search(task.scope, keyword, 20) if keyword else facts.list(task.scope)
+    found = facts.search(task.scope, keyword, _MOST_LISTED) if keyword else facts.list(task.scope)
     # Another person's rule does not bind this task, so it is left out.
     mine = [f for f in found if not f.rule or f.binds_everyone or f.teacher == task.row.requester]
-    return "\n".join(map(line, mine)) or _nothing("facts", keyword)
+    text = "\n".join(map(line, mine)) or _nothing("facts", keyword)
+    capped = keyword and len(found) == _MOST_LISTED
+    return f"{text}\n{note('best facts', most=_MOST_LISTED)}" if capped else text
 
 
 async def _sops(task: Task, keyword: str) -> str:
@@ -137,11 +141,14 @@ def _history(task: Task, keyword: str) -> str:
         source = f" (memory/history/{where})" if where else ""
         return f"- {turn.time:%Y-%m-%d %H:%M}, {turn.speaker}{source}: {hit.excerpt}"
 
-    history = task.store.history
-    hits = history.search(task.scope, keyword, 12) if keyword else history.recent(task.scope, 20)
+    history, most = task.store.history, _MOST_HITS if keyword else _MOST_LISTED
+    scope = task.scope
+    hits = history.search(scope, keyword, most) if keyword else history.recent(scope, most)
     others = [hit for hit in hits if hit.turn.task != task.id or hit.turn.step]
     others = [hit for hit in others if task.may_recall(hit.turn.task)]
-    return "\n".join(map(line, others)) or _nothing("history", keyword)
+    text = "\n".join(map(line, others)) or _nothing("history", keyword)
+    cap = note("best history" if keyword else "latest history", most=most)
+    return f"{text}\n{cap}" if len(hits) == most else text
 
 
 def past_task(task: Task, number: int, scopes: Sequence[str]) -> tuple[list[Event], list[Step]]:
@@ -171,7 +178,8 @@ def _task_page(task: Task, number: int, step_number: int | None) -> MemoryPage:
     lines += [f"Outcome ({e.ending}): {e.text}" for e in events if isinstance(e, Ended)]
     # A search of memory holds its own keyword, and would be found by the next.
     own = (step for step in done if step.call.tool != "file_read" or step.observes)
-    whole = {f"memory/history/{number}/{step.number}": _step(step) for step in own}
+    # A step's first line is in the list above. It is blanked, so that it is found only once.
+    whole = {f"memory/history/{number}/{s.number}": _step(s).removeprefix(s.line) for s in own}
     return MemoryPage("\n".join(lines), steps=whole)
 
 

@@ -4,16 +4,19 @@ import re
 import sqlite3
 import time
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from core import lifecycle
 from core.context.recaps import anchor
 from core.turns.steps import Step
-from memory.records.events import Call, Finished
+from memory.records.events import Call, Finished, Noted
 from tests.core.context.harness import Tokenizer, page, picture
 from tests.emulators.anthropic import Turn, call, say, think
 from tests.rig.world import extends, last_result, results_of, size_of, text_of
+
+WARNING = "will soon leave your view"
 
 
 def printing(harness, count, characters=6000):
@@ -102,6 +105,45 @@ async def test_a_keyword_on_the_task_searches_the_results_of_its_steps(harness):
     assert 'No line holds "nowhere", here or in the steps' in missed
 
 
+async def test_a_search_of_history_repeats_no_hit_pages_on_and_names_its_cap(harness):
+    own = partial(call, "file_read", path="memory/history/1", keyword="Batch", note="Look")
+    every = partial(call, "file_read", path="memory/history", note="Look")
+    searches = own(count=10), own(start=13), every(keyword="Batch"), every(keyword="Print")
+
+    await harness.do("Print", *printing(harness, 14, 60), *searches, say("Done."))
+
+    first, second, capped, few = map(last_result, harness.requests[-4:])
+    assert re.findall(r"\[In (.+)\]", first) == ["memory/history/1"] and "start=13" in first
+    assert "4 matching lines from line 13 on" in second and "Batch 14." in second
+    assert "stops at its 12 best" in capped and "stops at" not in few
+
+
+@pytest.mark.parametrize("characters", [2000, 6000])
+async def test_a_checkpoint_is_advised_once_shortly_before_the_first_compaction(
+    harness, characters
+):
+    task = await harness.do("Print", *printing(harness, 40, characters), say("Done."))
+
+    warned = next(n for n, r in enumerate(harness.requests) if WARNING in text_of(r))
+    assert 1 <= breaks(harness.requests)[0] - warned <= 2
+    assert sum(WARNING in e.text for e in task.events if isinstance(e, Noted)) == 1
+
+
+async def test_a_task_with_a_checkpoint_is_not_advised_to_save_one(harness):
+    checkpoint = call("update_working_checkpoint", key_info="Plan")
+    await harness.do("Print", checkpoint, *printing(harness, 16), say("Done."))
+
+    assert breaks(harness.requests) and not any(WARNING in text_of(r) for r in harness.requests)
+
+
+async def test_that_advice_is_not_given_after_a_compaction_that_came_suddenly(harness):
+    huge = harness.prints("Saved.", padding="x" * 200_000)
+    await harness.do("Print", huge, *printing(harness, 16), say("Done."))
+
+    assert len(breaks(harness.requests)) > 1
+    assert not any(WARNING in text_of(request) for request in harness.requests)
+
+
 def test_a_crowded_anchor_names_the_first_and_latest_steps_and_the_age_of_key_info():
     saving = Call("id", "update_working_checkpoint", {"key_info": "Plan"})
     gone = [
@@ -112,7 +154,8 @@ def test_a_crowded_anchor_names_the_first_and_latest_steps_and_the_age_of_key_in
 
     crowded = anchor(1, gone, "Plan", 45)
 
-    assert "\n1. Work\n2. Work\n3. Work\n…\n" in crowded and "40. Work\nYour key_info" in crowded
+    assert "\n1. Work\n2. Work\n3. Work\n… (memory/history/1 lists them all)\n" in crowded
+    assert "40. Work\nYour key_info" in crowded
     assert "from step 20" in crowded and "from step" not in anchor(1, gone[:20], "Plan", 45)
     assert "update_working_checkpoint" in anchor(1, gone[:19], "", 45)
 

@@ -43,7 +43,7 @@ async def test_a_script_is_corrected_and_run_again_without_being_sent(bot):
     task = await bot.do("Total it", FIRST, mend, again(2, args=["june"]), say("Done."))
 
     assert 'script="memory/history/1/1", edits=' in last_result(bot.requests[1])
-    assert 'other args, pass script="memory/history/1/2"' in last_result(bot.requests[2])
+    assert last_result(bot.requests[2]).endswith("42\n[Worktop] This script is memory/history/1/2.")
     assert bot.ran[1:] == [(MENDED, "bash", ("may",)), (MENDED, "bash", ("june",))]
     task = bot.load(task.id)
     trace = Trace(task.id, "ann", steps(task.events), [], "work/1")
@@ -93,3 +93,12 @@ async def test_the_model_is_told_what_a_script_reaches_and_how_much_of_its_outpu
     assert f"{TOOLS['code_run'].limit:,} characters" in described and "internet" not in described
     assert "limited to localhost" in text_of(bot.requests[0])
     assert "have internet" not in text_of(bot.requests[0])
+
+
+async def test_the_first_long_script_of_each_task_gets_the_whole_hint_though_it_worked(bot):
+    short, long = (call("code_run", script=text, type="bash") for text in ("echo 1", MENDED))
+    for task in (1, 2):
+        await bot.do("Total it", short, long, long, say("Done."))
+        bare, first, second = map(last_result, bot.requests[-3:])
+        assert bare == "42" and f'script="memory/history/{task}/2", edits=[old, new]' in first
+        assert f"memory/history/{task}/3" in second and "edits" not in second
