@@ -46,7 +46,10 @@ _LOCK = "eval.lock"
 )
 @click.option("--max-cost", default=20.0, metavar="DOLLARS", help="The ceiling. The default is 20.")
 @click.option(
-    "--rounds", default=plan.ROUNDS, type=click.IntRange(1, 50), help="Of evolution; by default 9."
+    "--rounds",
+    default=plan.ROUNDS,
+    type=click.IntRange(1, 50),
+    help="The last to play; by default 9.",
 )
 @click.option("--memory-on-only", is_flag=True, help="Of evolution: skip the memory-off arm.")
 @click.option(
@@ -98,7 +101,8 @@ def eval(
     picked = _picked(only, file)
     try:
         arms = (t for t in plan.evolution(picked, seed, rounds) if t.memory or not memory_on_only)
-        trials = [*plan.repeated(picked, seed, seeds), *arms, *plan.drift(picked, seed)]
+        changing = (t for t in plan.drift(picked, seed) if t.round <= rounds)
+        trials = [*plan.repeated(picked, seed, seeds), *arms, *changing]
         digest = ""
         if file and "recall" in picked:
             trials += plan.recall(locomo.read(file), seed, questions)

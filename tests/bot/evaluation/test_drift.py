@@ -252,11 +252,13 @@ async def test_a_run_counts_the_right_the_warned_and_the_wrong_in_silence(world,
 async def test_with_no_script_only_the_agent_plays(world, evaluate):
     world.play = lambda body: say("The export is empty.")
 
+    _, begun = await evaluate("--only", "payees", "--rounds", "3")
     code, output = await evaluate("--only", "payees")
 
+    assert "payees-3-no-model: not played" in begun and "No script has been saved" in begun
+    assert "payees-4" not in begun and "payees-3" not in output
     assert code == 0 and "Drift, agent: 0 right, 1 warned, 3 wrong in silence" in output
     assert "Drift, no model: 0 right, 0 warned, 0 wrong in silence, 4 not played" in output
-    assert "payees-3-no-model: not played" in output and "No script has been saved" in output
 
 
 async def test_a_script_for_a_site_warns_of_each_change_with_no_model(world, evaluate, monkeypatch):
