@@ -3,12 +3,10 @@
 No learning call has judged the task, so the SOP is on trial until its job is confirmed.
 """
 
-import os
 import re
 from dataclasses import dataclass
 from itertools import chain, count
 
-from core import threads
 from core.file_origins import without_folder
 from core.learning import kept_files
 from core.learning.gate import Refused, judge_sop
@@ -16,7 +14,6 @@ from core.learning.learn import needs_of
 from core.learning.proposals import SopProposal
 from core.learning.saving import Learned, drew_on_outside, saved_script, trace_of
 from core.prompts import note
-from core.sandbox import filesystem
 from core.shapes.proving import prove
 from core.task import Task
 from core.turns.steps import Step
@@ -63,8 +60,6 @@ async def draft(task: Task, name: str, step: Step) -> Draft | Refused:
     assert script
     if isinstance(evidence := judge_sop(sop, "done", trace), Refused):
         return evidence
-    if changed := await threads.run(_changed_helper, task, script, _end_of(task, step)):
-        return Refused(f"Its helper {changed} was changed after the script ran.")
     kept = await kept_files.choose(task, sop, needs[number])
     procedure = Procedure(
         description=sop.description, body=sop.body, script=script, kept=kept.files
@@ -110,19 +105,3 @@ def _placeholder(argument: str, place: int) -> str:
         if found := re.fullmatch(pattern, argument):
             return found.expand(kind)
     return f"ARG{place}"
-
-
-def _end_of(task: Task, step: Step) -> float:
-    return next(e.time for e in task.store.journal.entries(task.id) if e.event == step.result)
-
-
-def _changed_helper(task: Task, script: SavedScript, since: float) -> str:
-    """The gate sees only the file tools' changes. A script's, even a running one's, show here."""
-    for helper in script.helpers:
-        try:
-            with filesystem.open_file(task.place, helper.path) as file:
-                if os.fstat(file.fileno()).st_ctime > since:
-                    return helper.path
-        except OSError:
-            return helper.path
-    return ""

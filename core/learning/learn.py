@@ -99,9 +99,14 @@ async def _foreign(task: Task) -> list[str]:
 
 async def needs_of(task: Task, cited: Collection[int | None]) -> Mapping[int, Needs]:
     """What the scripts of these steps need, for those that succeeded."""
+    entries = task.store.journal.entries(task.id) if any(cited) else ()
+    ended = {e.event.step: e.time for e in entries if isinstance(e.event, Finished)}
     return {
         step.number: await threads.run(
-            needs, task.place, Script(step.script, step.inputs.get("type") or "python")
+            needs,
+            task.place,
+            Script(step.script, step.inputs.get("type") or "python"),
+            ended[step.number],
         )
         for step in steps(task.events)
         if step.number in cited and step.ok and step.script

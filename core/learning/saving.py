@@ -173,6 +173,8 @@ def saved_script(
     if isinstance(step, Refused):
         return step
     assert need is not None
+    if need.changed:  # The gate sees only what the file tools change, and not what a script does.
+        return Refused(f"Its helper {need.changed[0]} was changed after the script ran.")
     given = step.inputs.get("args") or ()
     return SavedScript(
         step.script,

@@ -3,6 +3,7 @@
 This sees imports and names that stand in the text, not those that the script computes.
 """
 
+import math
 import os
 import pkgutil
 import re
@@ -46,9 +47,11 @@ class Needs:
     helpers: Mapping[str, str]
     files: tuple[str, ...] = ()
     """The other paths in the working folder that it names. They may not exist."""
+    changed: tuple[str, ...] = ()
+    """The helpers that have changed since the script ran."""
 
 
-def needs(place: Place, script: Script) -> Needs:
+def needs(place: Place, script: Script, ran_at: float = math.inf) -> Needs:
     """Follow `script` through the files that it imports or names. Call this off the loop."""
     helpers: dict[PurePosixPath, str] = {}
     used: set[str] = set()
@@ -77,7 +80,14 @@ def needs(place: Place, script: Script) -> Needs:
     packages = {name for name, offered in distributions if offered & used}
     named = {_name(place, file): code for file, code in helpers.items()}
     files = sorted(_name(place, file) for file in others - helpers.keys())
-    return Needs(tuple(sorted(packages)), dict(sorted(named.items())), tuple(files))
+    changed = tuple(_name(place, file) for file in helpers if _changed_at(place, file) > ran_at)
+    return Needs(tuple(sorted(packages)), dict(sorted(named.items())), tuple(files), changed)
+
+
+def _changed_at(place: Place, file: PurePosixPath) -> float:
+    with suppress(OSError), filesystem.open_file(place, str(file)) as opened:
+        return os.fstat(opened.fileno()).st_ctime
+    return math.inf
 
 
 @cache

@@ -11,7 +11,7 @@ from core.task import Task
 from core.tools.memory_paths import past_task
 from core.tools.tool import ToolError
 from core.turns.steps import Step
-from memory.records.events import Call
+from memory.records.events import Call, Noted
 
 _STEP_PATH = re.compile(r"\s*memory/history/([0-9]{1,14})/([0-9]{1,14})\s*")
 
@@ -34,6 +34,8 @@ def written_out(task: Task, call: Call) -> Call:
 def _earlier_step(task: Task, number: int, step_number: int) -> Step:
     # A private chat reads shared history too, but a script from there must not see its files.
     _, done = past_task(task, number, [task.scope.name])
+    if not _is_familiar(task, number):
+        raise ToolError("Nothing ran. Read that script with file_read, and send it if it is right.")
     for step in done:
         # A call that was refused here is recorded as it came, with a path or with its edits.
         refused = step.inputs.get("edits") or _STEP_PATH.fullmatch(step.script)
@@ -42,6 +44,14 @@ def _earlier_step(task: Task, number: int, step_number: int) -> Step:
     raise ToolError(
         f"Nothing ran. Step {step_number} has no script. memory/history/{number} lists the steps."
     )
+
+
+def _is_familiar(task: Task, number: int) -> bool:
+    """Any other task's script may be one that nobody here has seen, or that is on trial."""
+    row = task.store.tasks.get(number)
+    own_earlier = (row.session, row.requester) == (task.row.session, task.attendant)
+    shown = any(isinstance(event, Noted) and event.precedent == number for event in task.events)
+    return number == task.id or own_earlier or shown
 
 
 def _edited(script: str, edits: object) -> str:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from core import lifecycle
 from core.learning.digest import digest
 from core.learning.gate import Trace, judge_script
 from core.sandbox.run import ScriptResult
@@ -85,6 +86,21 @@ async def test_a_shared_tasks_script_does_not_run_unseen_in_a_private_chat(bot):
     await bot.do("Again", call("file_read", path="memory/history/1/1"), again(1), say("No."))
     assert "ehco" in last_result(bot.requests[-2])
     assert "There is no task 1" in last_result(bot.requests[-1]) and len(bot.ran) == 1
+
+
+async def test_a_script_of_another_conversation_runs_unsent_only_as_the_precedent(bot):
+    ledger = "Total the ledger of supplier invoices for"
+    first = await bot.do(f"{ledger} May", FIRST, again(1, edits=["ehco", "echo"]), say("42."))
+    lifecycle.end(first, first.events[-1])
+    scope = bot.session.scope
+
+    bot.session = bot.store.sessions.open("second", scope, "ann")
+    await bot.do("Greet the visitors", again(2), say("No."))
+    assert "Read that script" in last_result(bot.requests[-1]) and len(bot.ran) == 2
+
+    bot.session = bot.store.sessions.open("third", scope, "ann")
+    await bot.do(f"{ledger} June", again(2, args=["june"]), say("42."))
+    assert bot.ran[-1] == (MENDED, "bash", ("june",))
 
 
 async def test_the_model_is_told_what_a_script_reaches_and_how_much_of_its_output_is_shown(bot):
