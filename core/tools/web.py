@@ -62,5 +62,6 @@ async def web_execute_js(
     elif save_to_file:
         check_writable(save_to_file, value)
         saved = await editing.write(task.place, save_to_file, value, "overwrite")
-        value = f"{saved} It starts: {(await threads.run(mask_whole, value, task.mask))[:200]}"
+        masked = await threads.run(mask_whole, value, task.mask)
+        value = f"{saved} It starts: {masked[:200]}…" if masked[200:] else f"{saved}\n{masked}"
     return ToolResult("\n\n".join(filter(None, (value, outcome.changes))), outside=outside.is_set())

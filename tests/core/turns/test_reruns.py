@@ -107,7 +107,7 @@ async def test_the_model_is_told_what_a_script_reaches_and_how_much_of_its_outpu
     await bot.do("Hello", say("Hi."))
     described = definitions()[0]["description"]
     assert f"{TOOLS['code_run'].limit:,} characters" in described and "internet" not in described
-    assert "limited to localhost" in text_of(bot.requests[0])
+    assert "reach only localhost" in text_of(bot.requests[0])
     assert "have internet" not in text_of(bot.requests[0])
 
 

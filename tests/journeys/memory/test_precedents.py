@@ -341,7 +341,7 @@ async def test_an_sop_that_was_shown_whole_leaves_the_session_once_it_is_disable
 
 
 async def test_the_agent_is_told_when_the_internet_is_limited(world):
-    assert "The internet is limited to localhost." in (await do(world, thread(world), "Hi")).first
+    assert "reach only localhost." in (await do(world, thread(world), "Hi")).first
 
 
 async def test_an_attachments_name_helps_a_short_request_to_its_sop(world):
