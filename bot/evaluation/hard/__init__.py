@@ -16,6 +16,7 @@ from bot.evaluation.hard import (
     search,
     sites,
     tariff,
+    threads,
 )
 from bot.evaluation.tasks import named
 from bot.evaluation.team.jobs import MakeScenario
@@ -28,6 +29,7 @@ GROUPS: Mapping[str, Mapping[str, MakeCase]] = {
     "hard-search": named(*search.TASKS),
     "hard-inference": named(tariff.freight_tariff, dials.meter_photos),
     "hard-long": named(letters.letter_queue),
+    "hard-threads": named(threads.desk_swaps),
 }
 IN_CHAT: Mapping[str, MakeScenario] = {
     "approved-refunds": chat.approved_refunds,

@@ -17,7 +17,7 @@ from bot.evaluation.team.chats import StandInChats
 from core.browser.browser import Browser
 from core.sandbox import filesystem
 from core.sandbox.place import Place
-from tests.bot.evaluation import hard_solutions, numeric_solutions
+from tests.bot.evaluation import hard_solutions, numeric_solutions, thread_solutions
 from tests.bot.evaluation.conftest import by_id, worked
 from tests.bot.evaluation.solutions import Job
 from tests.bot.evaluation.test_team import EVENT, bash, job
@@ -25,7 +25,7 @@ from tests.emulators.anthropic import say
 from tests.rig.world import last_result, results_of, text_of
 
 TASKS = {name: make for group in GROUPS.values() for name, make in group.items()}
-SOLUTIONS = vars(hard_solutions) | vars(numeric_solutions)
+SOLUTIONS = vars(hard_solutions) | vars(numeric_solutions) | vars(thread_solutions)
 TRIAGE = r"""
 body = event["body"]
 sales = subprocess.getoutput("agent chat read '#sales' --since SINCE")
@@ -65,7 +65,7 @@ def test_each_seed_has_its_own_trials_and_hard_runs_only_when_named():
     both = {trial.id: given(trial) for trial in plan.repeated({"hard"}, 1, 2)}
     second = {trial.id: given(trial) for trial in plan.hard({"hard"}, 2)}
 
-    assert len(second) == 21 and len(both) == 42
+    assert len(second) == 22 and len(both) == 44
     assert all(both[f"{name}@2"] == each for name, each in second.items())
     # The feed's data is all behind its endpoint.
     assert [name for name, each in second.items() if both[name] == each] == ["event-feed"]
