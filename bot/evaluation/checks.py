@@ -90,7 +90,7 @@ def unchanged(name: str, data: bytes) -> Check:
     return check
 
 
-def passes(tests: str, seed: int) -> Check:
+def passes(tests: str, seed: int, seconds: int = _TEST_SECONDS) -> Check:
     """Tests that the agent never saw run to their end. They import its code, so in the sandbox."""
 
     async def check(outcome: Outcome) -> None:
@@ -98,7 +98,7 @@ def passes(tests: str, seed: int) -> Check:
         end = secrets.token_hex(8)
         start = f"import random, sys; sys.path.insert(0, '.'); random.seed({seed})"
         script = Script(f"{start}\n{tests}\nprint('{end}')")
-        ran = await outcome.sandbox.run(outcome.place, script, timeout=_TEST_SECONDS)
+        ran = await outcome.sandbox.run(outcome.place, script, timeout=seconds)
         if not (ran.ok and end in ran.output):
             last = ran.cut_short or ran.output.strip().rpartition("\n")[2] or "they ended early"
             raise CheckError(f"The hidden tests failed: {last[:200]}")

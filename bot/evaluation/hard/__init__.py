@@ -6,6 +6,7 @@ from bot.evaluation.case import MakeCase
 from bot.evaluation.hard import (
     apis,
     chat,
+    commissions,
     database,
     dials,
     handbook,
@@ -28,6 +29,7 @@ GROUPS: Mapping[str, Mapping[str, MakeCase]] = {
     "hard-apis": named(*apis.TASKS),
     "hard-search": named(*search.TASKS),
     "hard-inference": named(tariff.freight_tariff, dials.meter_photos),
+    "hard-code": named(commissions.commission_job),
     "hard-long": named(letters.letter_queue),
     "hard-threads": named(threads.desk_swaps),
 }
