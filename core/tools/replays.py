@@ -74,10 +74,13 @@ async def replay(
         )
     if not result.ok and reply and (reply.model or reply.stop_reason == SCHEDULED):
         result = _for_repair(context, result, sop, saved, advise=bool(reply.model))
+    if reply and reply.model and (result.changed or not result.ok):
+        hint = note("how to correct", path=f"memory/history/{task.id}/{context.step}")
+        result = replace(result, remarks=(*result.remarks, hint))
     if result.ok and (judge := sop.procedure.judge):
         remark = note("judge output", judge=judge)
         result = replace(result, judge=judge, remarks=(*result.remarks, remark))
-    return replace(result, sop=sop.name)
+    return replace(result, sop=sop.name, revision=sop.revision)
 
 
 def _for_repair(

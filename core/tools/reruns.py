@@ -37,6 +37,8 @@ def _earlier_step(task: Task, number: int, step_number: int) -> Step:
     if not _is_familiar(task, number):
         raise ToolError("Nothing ran. Read that script with file_read, and send it if it is right.")
     for step in done:
+        if step.number == step_number and step.replays and number == task.id:
+            step = _with_saved_script(task, step)
         # A call that was refused here is recorded as it came, with a path or with its edits.
         refused = step.inputs.get("edits") or _STEP_PATH.fullmatch(step.script)
         if step.number == step_number and step.script and not refused:
@@ -44,6 +46,17 @@ def _earlier_step(task: Task, number: int, step_number: int) -> Step:
     raise ToolError(
         f"Nothing ran. Step {step_number} has no script. memory/history/{number} lists the steps."
     )
+
+
+def _with_saved_script(task: Task, replay: Step) -> Step:
+    """A replay, as though it had sent the version that it ran."""
+    sops, revision = task.store.sops, replay.result.revision if replay.result else 0
+    for listing in sops.listings(task.scope, task.attendant, [revision]):
+        if saved := sops.load(listing).procedure.script:
+            given = {name: value for name, value in replay.inputs.items() if name != "sop"}
+            given |= {"script": saved.text, "type": saved.type, "secrets": list(saved.secrets)}
+            return replace(replay, call=replace(replay.call, arguments=given))
+    return replay
 
 
 def _is_familiar(task: Task, number: int) -> bool:

@@ -34,7 +34,7 @@ async def run_and_compare(
         return replace(result, inputs=shapes)
     if proven := task.store.shapes.of(task.scope, sop):
         if changed := await threads.run(changes, found, proven, sop.usage or ""):
-            return replace(result, changed=changed, inputs=shapes, revision=sop.revision)
+            return replace(result, changed=changed, inputs=shapes)
     elif not task.policy.isolated:
         prove(task, sop, shapes)
     return result

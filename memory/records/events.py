@@ -181,7 +181,7 @@ class Finished:
     inputs: tuple[Input, ...] = ()
     """The shapes of what its script took in, where a lesson may yet prove the script on them."""
     revision: int = 0
-    """With `changed`: the version that was replayed."""
+    """The version of the SOP that was replayed."""
     remarks: tuple[str, ...] = ()
     """What code tells the model after `text`. They are no evidence, and no part of an answer."""
     judge: str = ""

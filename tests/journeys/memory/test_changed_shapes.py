@@ -20,7 +20,7 @@ from tests.core.learning.teaching import (
 )
 from tests.emulators.anthropic import call, say
 from tests.rig.chats import OTHER, USER
-from tests.rig.world import text_of
+from tests.rig.world import last_result, text_of
 
 SOP = "memory/sops/invoice-total"
 TOTAL = """import csv, sys
@@ -95,9 +95,24 @@ async def test_failures_on_another_shape_demote_nothing(world):
     assert "Total: 7" in await run_on(world, JUNE)
 
 
-async def test_a_script_with_side_effects_is_not_run_again_without_asking(world):
+EDIT = call(
+    "code_run", script="memory/history/2/1", edits=["row[1]", 'row[rows[0].index("amount")]']
+)
+
+
+async def test_a_repair_need_send_only_its_change(world):
+    await teach(world)
+    repair = lesson(sop(steps=[2], script_step=2, read_only=True))
+    steps, files = (replay("c.csv"), EDIT), {"c.csv": WIDER}
+    done = await do(world, thread(world), "Total", *steps, learns=repair, files=files)
+    assert 'script="memory/history/2/1", edits=' in last_result(done.requests[1])
+    assert "Total: 42" in (said := await run_on(world, WIDER)) and "⚠️" not in said
+
+
+@pytest.mark.parametrize("again", [run(REPAIRED, "c.csv"), EDIT])
+async def test_a_script_with_side_effects_is_not_run_again_without_asking(world, again):
     await teach(world, read_only=False)
-    steps = replay("c.csv"), run(REPAIRED, "c.csv")
+    steps = replay("c.csv"), again
     await do(world, chat := thread(world), "Total", *steps, files={"c.csv": WIDER})
     assert "May I run this now?" in chat.texts()[-1]
 
