@@ -18,10 +18,7 @@ from memory.codec import encode, from_row
 from memory.records.shapes import UNEXAMINED, Shape
 
 _REUSED_FOR = 5
-"""Seconds. Starting a reader costs far more than a small file does, so a new one takes more orders.
-
-It is shorter than the time after which a reader interrupts a parser, which may leave it unsound.
-"""
+"""Seconds from a reader's first answer. Its start costs far more than a small file does."""
 
 
 class _Reader:
@@ -37,8 +34,7 @@ class _Reader:
                 cwd=child.ROOT,
                 env={},
             )
-        self._until = time.monotonic() + _REUSED_FOR
-        asyncio.get_running_loop().call_later(_REUSED_FOR, self._end_if_idle)
+        self._until = 0.0
 
     @property
     def usable(self) -> bool:
@@ -56,7 +52,11 @@ class _Reader:
                         output += piece
                         left -= piece.count(b"\n")
         finally:
-            if not left and self.usable:
+            if not self._until:
+                self._until = time.monotonic() + _REUSED_FOR
+                loop.call_later(_REUSED_FOR, self._end_if_idle)
+            # A parser that was interrupted may have left it unsound.
+            if not left and UNEXAMINED.encode() not in output and self.usable:
                 _idle.append(self)
             else:
                 self.end()
