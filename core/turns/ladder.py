@@ -58,7 +58,7 @@ def escalate(events: Sequence[Event]) -> Noted | Asked | None:
     if not turns:
         return None
     # One reply with many calls may fail many times before the model has seen a single error.
-    warned = any(isinstance(event, Noted) for turn in turns for event in turn)
+    warned = any(isinstance(e, Noted) and e.demand for turn in turns for e in turn)
     troubles = list(_troubles(steps(recent), steps(turns[-1])))
     for trouble in troubles:
         if trouble.count >= trouble.limits.ask and warned:
@@ -67,7 +67,7 @@ def escalate(events: Sequence[Event]) -> Noted | Asked | None:
             return Asked("stuck", text, ("Try another way", "Stop"))
     for trouble in troubles:
         if trouble.count >= trouble.limits.warn:
-            return Noted(note(trouble.limits.warning, count=trouble.count))
+            return Noted(note(trouble.limits.warning, count=trouble.count), demand=True)
     return None
 
 

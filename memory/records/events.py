@@ -114,6 +114,8 @@ class Noted:
     """It shows what was just said in other threads of a direct chat, and is emptied likewise."""
     guidance: tuple[str, ...] = ()
     """A digest of each piece of standing guidance that it announces."""
+    demand: bool = False
+    """It tells the model to change its strategy, which must come before a person is asked."""
 
     @property
     def shows_other_tasks(self) -> bool:

@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from core.prompts import note
 from core.turns.ladder import escalate
 from memory.records.events import Asked, Finished, Noted, Replied, Said, Started
 
@@ -112,6 +113,14 @@ def test_healthy_work_is_left_alone(name):
 
 def test_one_reply_full_of_failures_gets_the_demand_before_the_pause():
     assert escalations([each(fails, times=20)] * 2) == (1, 2)
+
+
+def test_a_note_on_something_else_is_no_demand():
+    events = [Said("request", "ann", "Go", "Go")]
+    escalations([works("one()"), works("two()")], events)
+    events.append(Noted(note("compaction is near")))
+
+    assert escalations([each(fails, times=20)] * 2, events) == (1, 2)
 
 
 def test_a_hint_starts_the_count_again_and_an_approval_does_not():
