@@ -144,6 +144,15 @@ async def test_a_helper_that_a_script_changed_after_the_trial_is_refused(on_tele
     assert "sums.py was changed after" in printed and not world.store().jobs.all()
 
 
+async def test_a_subagent_makes_no_job_of_its_parents_script(on_telegram):
+    world, chat = await on_telegram.start(), on_telegram.chat()
+    subagent = bash("echo Total 1"), bash(DAILY), say("I could not.")
+    await ask(world, chat, bash("echo Unrelated"), bash("agent spawn Schedule it"), *subagent)
+
+    assert "A subagent saves no script" in text_of(world.model.requests[-2])
+    assert not world.store().jobs.all()
+
+
 def test_the_guides_samples_have_the_shape_of_real_events():
     def shape(value):
         return {k: shape(v) for k, v in value.items()} if isinstance(value, dict) else type(value)

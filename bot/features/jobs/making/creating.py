@@ -65,12 +65,12 @@ async def create(
     reminder = work.kind == "say" and not (timing.recurs or destination)
     new = None
     if given.step:
-        new = await new_scripts.draft(task.root, work.text, given.step, for_events=bool(timing.on))
+        new = await new_scripts.draft(task, work.text, given.step, for_events=bool(timing.on))
         _check_arguments(work, new.script)
     with store.db.transaction():
         name, work = _name(task, given.name, work), replace(work, dated=True)
         if new:
-            saved, learned = job_scripts.save(task.root, new)
+            saved, learned = job_scripts.save(task, new)
             work = replace(work, text=saved.name, revision=saved.revision)
             for text, buttons in notices.lesson(learned):
                 runtime.outbox.post(task.workspace, address, text, buttons=buttons)

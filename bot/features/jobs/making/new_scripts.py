@@ -19,6 +19,8 @@ _LONGEST_CODE = 50_000
 
 async def draft(task: Task, name: str, which: str, *, for_events: bool) -> job_scripts.Draft:
     """`which` is a step's number, or `last`."""
+    if task.parent:
+        raise SubcommandError("A subagent saves no script. Leave this job to the main task.")
     ran = [s for s in steps(task.events) if s.script and not _MAKES_JOBS.search(s.script)]
     chosen = [step for step in ran if step.result and which in (str(step.number), "last")]
     if not chosen:
