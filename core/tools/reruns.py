@@ -9,6 +9,7 @@ from dataclasses import replace
 from core.context.clipping import one_line
 from core.task import Task
 from core.tools.memory_paths import past_task
+from core.tools.replays import REPLAY_TIMEOUT
 from core.tools.tool import ToolError
 from core.turns.steps import Step
 from memory.records.events import Call, Noted
@@ -55,6 +56,7 @@ def _with_saved_script(task: Task, replay: Step) -> Step:
         if saved := sops.load(listing).procedure.script:
             given = {name: value for name, value in replay.inputs.items() if name != "sop"}
             given |= {"script": saved.text, "type": saved.type, "secrets": list(saved.secrets)}
+            given.setdefault("timeout", REPLAY_TIMEOUT)
             return replace(replay, call=replace(replay.call, arguments=given))
     return replay
 

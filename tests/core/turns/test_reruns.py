@@ -9,7 +9,9 @@ from core.learning.digest import digest
 from core.learning.gate import Trace, judge_script
 from core.sandbox.run import ScriptResult
 from core.tools import TOOLS, definitions
+from core.tools.replays import REPLAY_TIMEOUT
 from core.turns.steps import steps
+from memory.knowledge.sops.procedure import Author, Procedure, SavedScript
 from memory.records.events import Asked
 from memory.scope import Scope
 from tests.core.context.harness import LoopHarness
@@ -78,6 +80,17 @@ async def test_an_approval_shows_the_script_that_would_run(bot):
     bot.agent = replace(bot.agent, sandbox_mode="ask")
     asked = await bot.work(await bot.begin("Mend it"), again(1, edits=["ehco", "echo"]))
     assert isinstance(asked, Asked) and MENDED in asked.text and len(bot.ran) == 1
+
+
+async def test_a_replays_corrected_copy_has_as_much_time_as_the_replay(bot):
+    script = SavedScript(BROKEN, "bash")
+    procedure = Procedure(description="Total", body="Run it.", script=script, read_only=True)
+    bot.store.sops.save(bot.session.scope, Author("ann"), "total", procedure)
+    replay = call("code_run", sop="total", args=["may"])
+    task = await bot.do("Total it", replay, again(1, edits=["ehco", "echo"]), say("Done."))
+
+    assert bot.ran[-1] == (MENDED, "bash", ("may",))
+    assert steps(bot.load(task.id).events)[-1].inputs["timeout"] == REPLAY_TIMEOUT
 
 
 async def test_a_shared_tasks_script_does_not_run_unseen_in_a_private_chat(bot):
