@@ -41,16 +41,16 @@ async def daily(runtime: Runtime, chore: Callable[[Workspace, float], Awaitable[
 
 
 async def expire(workspace: Workspace, now: float) -> None:
-    """Overheard messages and jobs' events go after a week, however long the rest is kept."""
+    """What goes however long the rest is kept: overheard messages, events, deleted SOPs' uses."""
     workspace.store.overheard.trim(now)
-    while workspace.store.job_events.trim(now):
+    while workspace.store.job_events.trim(now) or workspace.store.sops.trim_deleted():
         await asyncio.sleep(PAUSE)
 
 
 async def tidy(workspace: Workspace, days: int, now: float) -> None:
     sessions, since = workspace.store.sessions, now - days * DAY
     old_mail = min(since, now - LEAST_MAIL_DAYS * DAY)
-    while sessions.trim_mail(old_mail) or workspace.store.sops.trim_deleted():
+    while sessions.trim_mail(old_mail):
         await asyncio.sleep(PAUSE)
     for scope in await threads.run(list, workspace.folder.glob("scopes/*")):
         trash = scope / "trash"

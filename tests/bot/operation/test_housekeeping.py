@@ -9,6 +9,7 @@ from bot.operation import housekeeping
 from bot.operation.housekeeping import DAY, daily, expire, tidy, tidy_daily
 from bot.runtime.ownership import Ownership
 from bot.runtime.workspaces import Workspaces
+from memory.knowledge.sops.procedure import Author, Procedure
 from memory.records.events import Asked, Ended
 from memory.records.jobs import Timing, Work
 from memory.scope import Scope
@@ -42,6 +43,20 @@ def worked(workspace, status="done", beside=None):
 
 async def tidy_after(days, workspace, keep=90):
     await tidy(workspace, keep, time.time() + days * DAY)
+
+
+async def test_a_deleted_sops_uses_go_even_where_folders_are_kept_for_ever(workspace):
+    store = workspace.store
+    sop = store.sops.save(SCOPE, Author("ann"), "daily", Procedure(description="d", body="b")).entry
+    with store.db.transaction():
+        for _ in range(1100):
+            store.uses.record(SCOPE, sop, None, "replay", "done")
+    store.sops.delete(sop)
+    assert store.db.value("SELECT count(*) FROM sop_uses") == 1100
+
+    await expire(workspace, time.time())
+
+    assert store.db.value("SELECT count(*) FROM sop_uses") == 0
 
 
 async def test_an_idle_folder_goes_and_its_history_stays(workspace):
