@@ -28,6 +28,8 @@ def written_out(task: Task, call: Call) -> Call:
             raise ToolError("Nothing ran. With edits, script is memory/history/TASK/STEP.")
         return call
     step = _earlier_step(task, int(path[1]), int(path[2]))
+    if int(path[1]) != task.id and step.inputs.get("args") and "args" not in given:
+        raise ToolError("Nothing ran. Give args, since that task's may not be right for this one.")
     inherited = {name: value for name, value in step.inputs.items() if name != "answer"}
     return replace(call, arguments=inherited | given | {"script": _edited(step.script, edits)})
 

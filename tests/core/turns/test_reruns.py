@@ -54,8 +54,9 @@ async def test_a_script_is_corrected_and_run_again_without_being_sent(bot):
     assert saved.inputs == {"script": MENDED, "type": "bash", "args": ["june"]}
     assert f"## The script of step 3\n{MENDED}" in digest(task)
 
-    await bot.do("And July", again(3, args=["july"]), say("Done."))
-    assert bot.ran[-1] == (MENDED, "bash", ("july",))
+    await bot.do("And July", again(3), again(3, args=["july"]), say("Done."))
+    assert "Give args" in last_result(bot.requests[-2])
+    assert bot.ran[3:] == [(MENDED, "bash", ("july",))]
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,8 @@ async def test_a_wrong_reference_runs_nothing_and_is_no_script_itself(bot, wrong
 async def test_an_approval_shows_the_script_that_would_run(bot):
     await bot.do("Total it", FIRST, say("It failed."))
     bot.agent = replace(bot.agent, sandbox_mode="ask")
-    asked = await bot.work(await bot.begin("Mend it"), again(1, edits=["ehco", "echo"]))
+    mend = again(1, edits=["ehco", "echo"], args=["may"])
+    asked = await bot.work(await bot.begin("Mend it"), mend)
     assert isinstance(asked, Asked) and MENDED in asked.text and len(bot.ran) == 1
 
 
