@@ -65,30 +65,29 @@ class Place:
         """The user and group that own this place's files, where that is not the bot's own."""
         return foreign_owner() if self.confined else None
 
-    @cached_property
+    @property
     def mounts(self) -> tuple[Mount, ...]:
-        return (
-            Mount(self.home, self.root / "home", writable=True),
-            Mount(self.tmp, self.root / "tmp", writable=True),
-            Mount(self.settings, self.root / "settings", writable=True),
-            *system_mounts(),
-        )
+        return *self._own_mounts.values(), *system_mounts()
 
     def mount_of(self, path: PurePosixPath) -> Mount | None:
         """The innermost mount that holds `path`, unless something hidden lies nearer."""
+        tree = _system_tree() | self._own_mounts
         outwards = (path.parts[:length] for length in range(len(path.parts), 0, -1))
-        return next((self._tree[parts] for parts in outwards if parts in self._tree), None)
+        return next((tree[parts] for parts in outwards if parts in tree), None)
 
     @cached_property
-    def _tree(self) -> dict[tuple[str, ...], Mount | None]:
-        hidden = dict.fromkeys(path.parts for path in system_hidden())
-        return {**hidden, **{mount.inside.parts: mount for mount in self.mounts}}
+    def _own_mounts(self) -> dict[tuple[str, ...], Mount]:
+        folders = {"home": self.home, "tmp": self.tmp, "settings": self.settings}
+        return {
+            inside.parts: Mount(inside, self.root / name, writable=True)
+            for name, inside in folders.items()
+        }
 
 
 def hide(*paths: Path) -> None:
     """Keep files and folders out of sight even where a system folder holds them. Call at start."""
     _hidden.update(path.resolve() for path in paths)
-    for cached in (interpreter, system_mounts, system_hidden):
+    for cached in (interpreter, system_mounts, system_hidden, _system_tree):
         cached.cache_clear()
 
 
@@ -137,3 +136,10 @@ def system_hidden() -> dict[PurePosixPath, Path]:
         if mount.host in path.parents
     }
     return {path: host for path, host in found.items() if found.keys().isdisjoint(path.parents)}
+
+
+@cache
+def _system_tree() -> dict[tuple[str, ...], Mount | None]:
+    """By the parts of each path: its mount, or None where it is hidden."""
+    hidden = dict.fromkeys(path.parts for path in system_hidden())
+    return {**hidden, **{mount.inside.parts: mount for mount in system_mounts()}}

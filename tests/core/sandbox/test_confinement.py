@@ -54,7 +54,7 @@ async def test_a_broken_launcher_never_lets_the_script_run_as_root(run, place, w
     filesystem.write_file(
         place, f"{toolchain.site(place)}/early.pth", b"import os; os.mkdir('/tmp/ran')"
     )
-    monkeypatch.setattr(toolchain, "_compiled", lambda name: b"broken")
+    monkeypatch.setattr(toolchain, "_compiled", lambda name, source: b"broken")
     with pytest.raises(SandboxUnavailableError, match="Permission denied"):
         await run("import os; os.mkdir('/tmp/ran')")
     assert not (place.root / "tmp/ran").exists()

@@ -56,7 +56,7 @@ async def test_no_token_database_or_foreign_file_is_within_reach(either):
     searched, _, *attempts = results_of(either.model.requests[-1])
     await chat.asks("now write", "Nothing there.")
 
-    *found, tokens, unprivileged, writable = searched["content"].split()
+    *found, tokens, unprivileged, writable = searched["content"].partition("\n")[0].split()
     assert found == ["absent"] * len(hidden) and set(tokens) == {"0"}
     assert (unprivileged, writable) == ("True", "False")
     assert len(attempts) == len(paths) and all(attempt["is_error"] for attempt in attempts)
