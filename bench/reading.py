@@ -53,7 +53,7 @@ async def read(slack: TimedSlack, installation: Installation, messages: int) -> 
     audience = await Audience.of(Adapters([adapter], installation), here, f"slack:{ANN}")
     there = await audience.readable("#general")
     history = await adapter.chats.history(there.address, 1, time.time() + 60)
-    found = transcript.matching(history, "late", Masker({}))
+    found = transcript.matching(history, "late", Masker({}), lambda _, text: text)
     lines = transcript.as_lines(there.name, found, 1, UTC)
     took = time.process_time() - began - slack.spent
     await adapter.close()
