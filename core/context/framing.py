@@ -54,10 +54,13 @@ def keep_within_budget(task: Task) -> None:
 
 def _lacks_checkpoint(task: Task) -> bool:
     """Whether it is under way with no checkpoint, and was neither compacted nor warned yet."""
+    first = next((event for event in task.events if isinstance(event, Replied)), None)
+    if first not in task.view:  # Asked first, so that a long task is not walked at every turn.
+        return False
     _, turns = exchanges(task.events)
     if len(turns) < 2 or not isinstance(task.events[-1], Finished) or key_info(task.events):
         return False
-    return turns[0][0] in task.view and Noted(note("compaction is near")) not in task.events
+    return Noted(note("compaction is near")) not in task.events
 
 
 def _compaction_is_near(task: Task, ceiling: int) -> bool:
