@@ -17,6 +17,7 @@ from bot.settings import CommonSettings
 from core.agent import Agent, Caps
 from core.browser.browser import Browser
 from core.capabilities.built_in import SUBCOMMANDS
+from core.importing import uncollected
 from core.mcp.servers import Servers
 from core.model.client import Model
 from core.network.policy import Policy
@@ -87,4 +88,5 @@ def build_service(
 
 def platform_adapters(settings: CommonSettings) -> list[Adapter[Any]]:
     """Each SDK takes a while to import, so only the configured platforms' are."""
-    return [platform.adapter(settings, MENU) for platform in settings.configured_platforms]
+    with uncollected():
+        return [platform.adapter(settings, MENU) for platform in settings.configured_platforms]

@@ -16,17 +16,19 @@ from types import ModuleType
 from typing import Any
 
 MOVED: dict[str, str] = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
-_HAD_NAMES = {old.partition(":")[0] for old in MOVED if ":" in old}
-_WITH_OLD_NAMES = {MOVED.get(module) or module for module in _HAD_NAMES}
+_OLD_NAMES: dict[str, dict[str, str]] = {}
+"""By today's module, the names that it had under any of its paths, and their successors."""
+for _old in filter(lambda old: ":" in old, MOVED):
+    _module, _name = _old.split(":")
+    _OLD_NAMES.setdefault(MOVED.get(_module) or _module, {})[_name] = MOVED[_old]
 
 
 class _Module(ModuleType):
     """It also answers to the names that it had, under any of its paths."""
 
     def __getattr__(self, name: str) -> Any:
-        for path in (self.__name__, *(old for old, new in MOVED.items() if new == self.__name__)):
-            if new := MOVED.get(f"{path}:{name}"):
-                return resolve_name(new)
+        if new := _OLD_NAMES.get(self.__name__, {}).get(name):
+            return resolve_name(new)
         raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
 
 
@@ -37,15 +39,14 @@ class _Source(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         """Give its classes their old attributes, and its functions their old keywords."""
         super().exec_module(module)
-        for old, new in MOVED.items():
-            if old.startswith(f"{self.name}:"):
-                path, _, keyword = old.partition(":")[2].rstrip(")").partition("(")
-                *classes, name = path.split(".")
-                owner = reduce(getattr, classes, module)
-                if keyword:
-                    setattr(owner, name, _also_taking(getattr(owner, name), keyword, new))
-                elif classes:
-                    setattr(owner, name, property(attrgetter(new)))
+        for old, new in _OLD_NAMES.get(self.name, {}).items():
+            path, _, keyword = old.rstrip(")").partition("(")
+            *classes, name = path.split(".")
+            owner = reduce(getattr, classes, module)
+            if keyword:
+                setattr(owner, name, _also_taking(getattr(owner, name), keyword, new))
+            elif classes:
+                setattr(owner, name, property(attrgetter(new)))
 
 
 def _also_taking(function: Callable[..., Any], old: str, new: str) -> Callable[..., Any]:
@@ -69,7 +70,7 @@ class _OldPath(_Source):
 class _Finder:
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None, target: object = None) -> Any:
-        if name not in MOVED and name not in _WITH_OLD_NAMES:
+        if name not in MOVED and name not in _OLD_NAMES:
             return None
         if name in MOVED or not ((spec := PathFinder.find_spec(name, path)) and spec.origin):
             return ModuleSpec(name, _OldPath(name, ""), is_package=True)

@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+from core.importing import uncollected
+
 _COMMANDS = {
     "run": "bot.cli.run",
     "chat": "bot.cli.chat",
@@ -48,16 +50,18 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         module = _COMMANDS.get(cmd_name)
-        return getattr(import_module(module), cmd_name) if module else None
+        with uncollected():
+            return getattr(import_module(module), cmd_name) if module else None
 
     def invoke(self, ctx: click.Context) -> Any:
-        from bot.commands.command import CommandError
-        from bot.settings import SettingsError
-        from memory.cipher import SecretKeyError
-        from memory.database import UnavailableError
-        from memory.database.schema import NewerDatabaseError
-        from memory.database.sqlite_version import OldSQLiteError
-        from memory.knowledge.changes import KnowledgeError
+        with uncollected():
+            from bot.commands.command import CommandError
+            from bot.settings import SettingsError
+            from memory.cipher import SecretKeyError
+            from memory.database import UnavailableError
+            from memory.database.schema import NewerDatabaseError
+            from memory.database.sqlite_version import OldSQLiteError
+            from memory.knowledge.changes import KnowledgeError
 
         _fix_streams()
         try:
@@ -91,6 +95,7 @@ def main(context: click.Context) -> None:
     usual = checkpoints.automatic.set(context.invoked_subcommand not in _BESIDE_THE_BOT)
     context.call_on_close(lambda: checkpoints.automatic.reset(usual))
     if context.invoked_subcommand is None:
-        from bot.cli.run import run
+        with uncollected():
+            from bot.cli.run import run
 
         context.invoke(run)

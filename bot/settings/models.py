@@ -31,7 +31,11 @@ _REMEDIES = {
 
 class ModelSettings(BaseSettings):
     model_config = SettingsConfigDict(
-        frozen=True, extra="ignore", validate_default=False, enable_decoding=False
+        frozen=True,
+        extra="ignore",
+        validate_default=False,
+        enable_decoding=False,
+        defer_build=True,  # Only the class that joins all the parts needs a validator.
     )
 
     anthropic_api_key: Token = Field("", repr=False, description="The key for the model.")

@@ -1,7 +1,6 @@
 """One call to the model, with retries and a fallback model. A provider makes each attempt."""
 
 import asyncio
-import gc
 import importlib
 import logging
 import math
@@ -11,6 +10,7 @@ from dataclasses import replace
 
 from core.backoff import jittered
 from core.fairness import WORKTOP, Asker, FairPool
+from core.importing import uncollected
 from core.model import messages
 from core.model.failures import (
     AttemptError,
@@ -214,16 +214,13 @@ class Model:
         return await asyncio.shield(self._connecting[prefix])
 
     def _connect(self, name: str) -> Provider | Failure:
-        from core.model.providers.connection import set_up
-
         endpoint, service = self.endpoint(name), self._service(name)
-        gc.disable()  # An SDK's thousands of classes would set off collections that free nothing.
-        try:
+        with uncollected():
+            from core.model.providers.connection import set_up
+
             module = importlib.import_module(f"core.model.providers.{service.module}")
-        finally:
-            gc.enable()
-        if split_name(name)[0]:
-            importlib.import_module("genai_prices.data")  # Here, so as not to hold up the loop.
+            if split_name(name)[0]:
+                importlib.import_module("genai_prices.data")  # Here, so as not to hold up the loop.
         # A local server says nothing until it has read the whole prompt, which may take long.
         silence = self._silence or (900 if endpoint.base_url else 300)
         return set_up(module.connect, endpoint, silence, service)
