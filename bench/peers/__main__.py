@@ -26,7 +26,7 @@ class Row:
 
 PROGRAMS = (WORKTOP, NANOBOT)
 ROWS = (
-    Row("hello", '"Hello", characters', most=5500),
+    Row("hello", '"Hello", characters', most=5100),
     Row("total", "Long task: total sent", most=2_200_000),
     Row("largest", "Long task: largest request", most=90_000),
     Row("cost", "Long task: cost", most=590_000),

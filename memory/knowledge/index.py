@@ -16,9 +16,8 @@ _MOST_NAMED = MOST_CHARACTERS // 3
 """More names than this never fit, however short they are."""
 _LIST = "sops:"
 _MAP = (
-    "Read your memory with file_read, and search it with keyword. "
-    "Facts are in memory/facts. Procedures are listed in memory/sops; read one at "
-    "memory/sops/NAME. Past work is in memory/history, and one step at memory/history/TASK/STEP."
+    "Read or search your memory with file_read: memory/facts, memory/sops (procedures, each at "
+    "memory/sops/NAME) and memory/history (past work)."
 )
 
 
@@ -80,9 +79,9 @@ def build_index(
 
     lines = [_MAP]
     if lacking := [kind for kind, held in (("facts", topics), ("procedures", names)) if not held]:
-        lines.append(f"There are no {' or '.join(lacking)} yet.")
+        lines.append(f"No {' or '.join(lacking)} yet.")
     if guides:
-        lines.append(f"Guides are at memory/guide/NAME: {', '.join(guides)}.")
+        lines.append(f"Guides (memory/guide/NAME): {', '.join(guides)}.")
     if rules:
         # Out of its conversation, a sentence may not say what it is about. Its topic does.
         placed = [r.text if r.topic == "general" else f"{r.text} ({r.topic})" for r in standing]

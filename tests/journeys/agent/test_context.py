@@ -56,12 +56,13 @@ async def test_hello_is_one_short_call_that_explains_every_argument(on_telegram)
     await on_telegram.settled()
 
     [request] = on_telegram.model.requests
-    assert size_of(request) <= 5500 and not on_telegram.model.learning_requests
+    assert size_of(request) <= 5100 and not on_telegram.model.learning_requests
     for tool in request["tools"]:
         words = re.findall(r"\w+", tool["description"])
         assert set(tool["input_schema"]["properties"]) - {"note"} <= set(words), tool["name"]
-    for mention in ("`note`", "memory/facts", "memory/sops/NAME", "memory/history/TASK/STEP"):
+    for mention in ("`note`", "memory/facts", "memory/sops/NAME", "memory/history"):
         assert mention in text_of(request)
+    assert "memory/history/TASK/STEP" in request["tools"][0]["description"]
 
 
 async def test_the_clock_does_not_break_the_cache_and_idleness_is_free(on_telegram, monkeypatch):

@@ -17,7 +17,7 @@ def save(sops, name, category="general"):
 def test_a_small_memory_is_short_and_names_everything(db, sops):
     empty = build_index(db, SHARED, "ann", GUIDES).text
     assert len(empty) < 380
-    assert "memory/history/TASK/STEP" in empty and "no facts or procedures yet" in empty
+    assert "memory/history" in empty and "No facts or procedures yet" in empty
     names = [f"a-fairly-long-skill-name-{n}" for n in range(20)]
     for name in names:
         save(sops, name)
@@ -25,7 +25,7 @@ def test_a_small_memory_is_short_and_names_everything(db, sops):
     text = build_index(db, SHARED, "ann", GUIDES).text
     assert len(text) - len(empty) < 650
     assert all(name in text for name in names)
-    assert "switched-off" not in text and "no facts yet" in text
+    assert "switched-off" not in text and "No facts yet" in text
 
 
 def test_a_full_memory_folds_into_categories_and_keeps_every_rule(db, facts, sops, uses):
