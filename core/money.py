@@ -54,9 +54,11 @@ def over_cap(task: Task, *, for_the_day: bool = False) -> Asked | None:
 
 
 def _over_task_cap(task: Task) -> Asked | None:
+    cap, spent = task.agent.caps.task, task.store.calls.charged(task.id)
+    if spent < cap:
+        return None
     # A yes counts from what was spent by then, so it buys work however far one call overshot.
     granted = (float(key.removeprefix(_TASK)) for key in task.grants() if key.startswith(_TASK))
-    cap, spent = task.agent.caps.task, task.store.calls.charged(task.id)
     if spent >= (allowed := max(granted, default=0) + cap):
         reached, more = (amount(task.agent, each, task.model_name) for each in (allowed, cap))
         text = (
@@ -68,7 +70,9 @@ def _over_task_cap(task: Task) -> Asked | None:
 
 
 def _overtime(task: Task) -> Asked | None:
-    since = 0.0
+    since, cutoff = 0.0, time.time() - LONGEST_HOURS * 3600
+    if next((e.at for e in task.events if isinstance(e, Replied) and e.at), cutoff) >= cutoff:
+        return None
     for before, event in pairwise(task.events):
         if isinstance(event, Replied):
             since = since or event.at
@@ -76,7 +80,7 @@ def _overtime(task: Task) -> Asked | None:
             at_this_cap = isinstance(before, Asked) and before.pause == "cap" and not before.key
             if not (at_this_cap and event.role == "answer") or consents(event.typed):
                 since = 0
-    if since and time.time() - since > LONGEST_HOURS * 3600:
+    if 0 < since < cutoff:
         text = f"This task has gone on for over {LONGEST_HOURS} hours. Shall I continue?"
         return Asked("cap", text, _CHOICES)
     return None

@@ -47,9 +47,9 @@ class Workspaces:
 
     def mask(self, text: str) -> str:
         """Hide the secrets of every workspace in use, for the log."""
-        for reference in self._loaded.valuerefs():  # A copy, since any thread may log.
-            if workspace := reference():
-                text = workspace.vault.latest_mask(text)
+        in_use = filter(None, (each() for each in self._loaded.valuerefs()))  # Any thread may log.
+        for mask in dict.fromkeys(workspace.vault.latest_mask for workspace in in_use):
+            text = mask(text)
         return text
 
     def close(self) -> None:

@@ -183,6 +183,9 @@ def _link_target(place: Place, path: PurePosixPath) -> str | None:
     mount = place.mount_of(path)
     if mount is None or path == mount.inside:
         return system_links().get(path)
+    # Most names are no link. A script can mislead this look, but not the opening that follows.
+    if not os.path.islink(os.path.join(mount.host, *path.parts[len(mount.inside.parts) :])):
+        return None
     try:
         with _opened(place, path.parent) as folder:
             return os.readlink(path.name, dir_fd=folder)
@@ -198,11 +201,11 @@ def _opened(place: Place, path: PurePosixPath, *, create: bool = False) -> Itera
         raise OSError(errno.EACCES, f"Outside the sandbox, whose own folder is {place.home}")
     if create and not mount.writable:
         raise OSError(errno.EROFS, f"Read-only; write under {place.home}")
-    if mount.writable:
+    if mount.writable and not os.path.isdir(mount.host):
         mount.host.mkdir(parents=True, exist_ok=True)
     fd = os.open(mount.host, os.O_RDONLY)
     try:
-        for name in path.relative_to(mount.inside).parts:
+        for name in path.parts[len(mount.inside.parts) :]:
             _check_access(place, mount, fd, stat.S_IXOTH)
             if create:
                 with suppress(FileExistsError):

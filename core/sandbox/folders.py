@@ -11,11 +11,20 @@ from core.sandbox.place import Place
 
 def repair(place: Place, *more: PurePosixPath) -> None:
     """Restore the folders' permissions, and move aside a file that has one's name."""
-    wanted = [mount.host.relative_to(place.root).parts for mount in place.mounts if mount.writable]
-    wanted += [("home", *path.relative_to(place.home).parts) for path in (place.work, *more)]
-    for names in wanted:
+    in_home = [("home", *path.parts[len(place.home.parts) :]) for path in (place.work, *more)]
+    for names in [("tmp",), ("settings",), *in_home]:
         with suppress(FileNotFoundError):
-            _repair(os.open(place.root, os.O_PATH), names)
+            if not _looks_sound(str(place.root), names):
+                _repair(os.open(place.root, os.O_PATH), names)
+
+
+def _looks_sound(path: str, names: tuple[str, ...]) -> bool:
+    """A quick look, which changes nothing, and so may go by the host's own paths."""
+    for name in names:
+        mode = os.lstat(path := f"{path}/{name}").st_mode
+        if not stat.S_ISDIR(mode) or mode & stat.S_IRWXU != stat.S_IRWXU:
+            return False
+    return True
 
 
 def _repair(fd: int, names: tuple[str, ...]) -> None:

@@ -60,7 +60,7 @@ class Place:
         """The session's working folder, as the agent names it."""
         return self.home / "work" / (self.folder or self.session)
 
-    @property
+    @cached_property
     def owner(self) -> int | None:
         """The user and group that own this place's files, where that is not the bot's own."""
         return foreign_owner() if self.confined else None

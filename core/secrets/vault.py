@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from cachetools import FIFOCache
 
@@ -20,6 +21,9 @@ _HTTP_ITSELF = re.compile(
 )
 LONGEST_INJECTED = 8192
 MOST_ACCOUNTS_MASKED = 50
+
+_maskers = WeakValueDictionary[tuple[tuple[str, str], ...], Masker]()
+"""Most workspaces have only the bot's own tokens to hide, and share the mask for those."""
 
 
 @dataclass(frozen=True)
@@ -141,4 +145,5 @@ class Vault:
         values: dict[str, str] = {}
         for name, value in [*((each.name, each.value) for each in own), *self._common]:
             values[f"{name}_{len(values)}" if name in values else name] = value
-        return Masker(values)
+        key = tuple(values.items())
+        return _maskers.get(key) or _maskers.setdefault(key, Masker(values))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from core.prompts import note
-from memory.records.events import Call, Ended, Ending, Event, Finished, Replied, Said
+from memory.records.events import Call, Ended, Ending, Event, Finished, Noted, Replied, Said
 
 _REMEMBER = "start_long_term_update"
 _KEEP_NOTES = (_REMEMBER, "update_working_checkpoint")
@@ -27,11 +27,11 @@ _UNFINISHED = re.compile(
 
 
 def without_another_call(
-    reply: Replied, since: Sequence[Event], *, repeated: bool = False
+    reply: Replied, since: Sequence[Event], events: Sequence[Event]
 ) -> Ended | None:
     """The task's end, if the results of this reply's calls leave the model nothing to add.
 
-    Only a job that is `repeated` may end on the output of a new script, since its method is known.
+    Only a repeated job may end on the output of a new script, since its method is known.
     """
     results = {event.call_id: event for event in since if isinstance(event, Finished) and event.ok}
     if not (reply.usable and reply.calls) or any(call.id not in results for call in reply.calls):
@@ -40,10 +40,12 @@ def without_another_call(
         return Ended("done", reply.text.strip()) if _is_final(reply.text.strip()) else None
     told = [call for call in reply.calls if call.tool not in _NOTHING_TO_READ]
     replays = [results[call.id] for call in told]
+    if not (told and all(map(_wants_answer, told)) and all(map(_is_clean, replays))):
+        return None
+    notes = (event for event in events if isinstance(event, Noted))
+    repeated = any(each.precedent or (each.sop and not each.judge) for each in notes)
     known = repeated or all(call.arguments.get("sop") for call in told)
-    if told and known and all(map(_wants_answer, told)) and all(map(_is_clean, replays)):
-        return of_replays(replays)
-    return None
+    return of_replays(replays) if known else None
 
 
 def of_replays(results: Sequence[Finished]) -> Ended:

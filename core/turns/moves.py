@@ -77,10 +77,8 @@ def next_move(events: Sequence[Event], *, may_be_silent: bool = False) -> Move:
     if not reply.model:
         return _after_replay(reply, since)
     said = [event for event in since if isinstance(event, Said)]
-    notes = (event for event in events if isinstance(event, Noted))
-    repeated = any(each.precedent or (each.sop and not each.judge) for each in notes)
     if all(each.grants.startswith("call:") for each in said) and (
-        ended := answers.without_another_call(reply, since, repeated=repeated)
+        ended := answers.without_another_call(reply, since, events)
     ):
         return Finish(ended, can_wait=True)
     if said:
