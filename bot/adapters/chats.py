@@ -14,6 +14,8 @@ from memory.scope import Scope
 Kind = Literal["public", "private", "direct"]
 """Any full member can open a public channel. A group chat is private."""
 CHANNEL_NAME = re.compile(r"(?<![\w/&#])#[^\W\d]")
+SHORT_THREAD = 14
+"""A thread of at most this many replies takes one call, so a new reply brings the earlier ones."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,9 @@ class Post:
 @dataclass(frozen=True)
 class History:
     posts: Sequence[Post]
-    """The oldest first, and a thread's replies after its first message."""
+    """The oldest first, and a thread's replies after its first message. A thread with a new reply
+    may bring messages from before the time that was asked for.
+    """
     left_out: Sequence[str] = ()
     """A sentence on each thing that is missing."""
 

@@ -6,7 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.adapters import PlatformError
-from bot.adapters.chats import CHANNEL_NAME, Channel, Chats, History, Kind, Post, Profile
+from bot.adapters.chats import (
+    SHORT_THREAD,
+    CHANNEL_NAME,
+    Channel,
+    Chats,
+    History,
+    Kind,
+    Post,
+    Profile,
+)
 from bot.messages import Address, Button, Person
 from memory.scope import Scope
 
@@ -132,9 +141,11 @@ class StandInChats(Chats):
         seen = [entry for entry in seen if address.thread in ("", entry.address.thread)]
         if address.thread and not seen:
             raise PlatformError("That message is gone, or its link is cut short.")
-        # As in Slack, a thread's first message comes with its new replies, however old it is.
+        # As in Slack, a thread's first message comes with its new replies, and a short one whole.
         roots = {address.thread, *(entry.thread for entry in seen if entry.sent_at > since)}
-        seen = [e for e in seen if e.sent_at <= until and (e.sent_at >= since or e.id in roots)]
+        whole = {root for root in roots - {address.thread, ""} if replies[root] <= SHORT_THREAD}
+        seen = [e for e in seen if e.sent_at >= since or e.id in roots or e.thread in whole]
+        seen = [entry for entry in seen if entry.sent_at <= until]
         seen.sort(key=lambda e: (self.entries.get(e.thread, e).sent_at, e.sent_at))
         return History([_post(entry, replies[entry.id]) for entry in seen])
 

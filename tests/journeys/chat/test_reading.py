@@ -89,19 +89,41 @@ async def test_a_channel_is_read_with_names_replies_bots_and_links(team):
 
     head, *lines = (await run(team, "agent chat read '#support' --since 1d")).splitlines()
 
-    assert head.startswith("#support: 5 messages since") and "Europe/Oslo" in head
+    assert head.startswith("#support: 4 messages since")
+    assert "and 2 earlier in their threads, in Europe/Oslo time" in head
     assert [line.split(maxsplit=2 + ("↳" in line))[-1].split(" https")[0] for line in lines] == [
-        "Bob: an old question [replies: 2]",
+        "Bob: an old question [earlier] [replies: 2]",
+        "Bob: an old answer [earlier]",
         "Bob: a late answer",
         f"Bob: Refund for @Ann? ⏎ 2026-01-01 09:00 Ann: yes, see #{PRIVATE} [replies: 1]",
         "Ann: Ask in #general",
         "Monitor (bot): (attached: Disk full ⏎ on db1)",
     ]
     link = f"{ARCHIVE}/p{reply.replace('.', '')}?thread_ts={root}"
-    assert lines[3].startswith("  ↳ ") and lines[3].endswith(link)
+    assert lines[4].startswith("  ↳ ") and lines[4].endswith(link)
     thread = json.loads(await run(team, f"agent chat read '{link}' --json"))
     assert [(m["id"], m["author"]) for m in thread["messages"]] == [(root, "Bob"), (reply, "Ann")]
     assert thread["left_out"] == [] and not slack.refused
+
+
+async def test_replies_that_a_read_does_not_show_are_counted_on_their_thread(team):
+    for replies in (1, history.SHORT_THREAD):
+        root = post(team.slack, "Refund?", ago=3 * DAY)
+        for _ in range(replies):
+            post(team.slack, "Not yet", ago=2 * DAY, thread_ts=root)
+        post(team.slack, "Now, yes", thread_ts=root)
+    read = "agent chat read support --since 1d"
+
+    *lines, data = (await run(team, f"{read}; {read} --json")).splitlines()
+
+    assert "[replies: 15, 14 not shown; its link reads them all]" in lines[-2]
+    assert [(m["text"], m["replies_not_shown"]) for m in json.loads(data)["messages"]] == [
+        ("Refund?", 1),
+        ("Now, yes", 0),
+        ("Refund?", 14),
+        ("Now, yes", 0),
+    ]
+    assert "not shown" not in await run(team, f"agent chat read {lines[-2].split()[-1]}")
 
 
 async def test_a_read_marks_worktops_own_posts_and_not_a_namesakes(team):

@@ -11,7 +11,7 @@ from typing import Any
 from cachetools import TTLCache
 
 from bot.adapters import PlatformError, TryLaterError
-from bot.adapters.chats import History, Post
+from bot.adapters.chats import SHORT_THREAD, History, Post
 from bot.adapters.slack.api import Team
 from bot.adapters.slack.chats.paging import call_and_retry, pages
 from bot.adapters.slack.chats.people import People
@@ -118,7 +118,8 @@ class HistoryReader:
         reason = f"A read opens the {MOST_THREADS} with the latest replies."
         try:
             for _ in range(min(len(waiting), MOST_THREADS)):
-                await self._replies(reading, waiting[-1], span)
+                short = threads[waiting[-1]].get("reply_count") in range(SHORT_THREAD + 1)
+                await self._replies(reading, waiting[-1], span | {"oldest": "0"} if short else span)
                 waiting.pop()
         except PlatformError as error:
             reason = str(error)
