@@ -229,7 +229,7 @@ async def _attachment(
             if not kinds.is_picture(_rewound(file).read(kinds.HEAD)):
                 return replace(unpacked, to_view=name)
             parts = await images.parts(_rewound(file), 1, _PICTURE_PARTS)
-            if parts.next or len(parts.images) > 1:
+            if parts.next or parts.reduced or len(parts.images) > 1:
                 saved += f" {parts.caption}"
             if parts.next:
                 saved += f" file_read with start={parts.next} shows more."

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 
@@ -12,7 +13,10 @@ from PIL import Image, ImageOps, ImageStat, UnidentifiedImageError
 from core.files.errors import FileError
 
 _LONG_SIDE = 1568
+_CROP = 1000
 _MOST_BYTES = 750_000
+_QUALITIES = (85, 70, 50, 30, 10)
+_PHOTOS = ("JPEG", "MPO", "HEIF")
 _MOST_PIXELS = 120_000_000
 # Pillow opens more, but hands some of them to other programs.
 _FORMATS = ["JPEG", "PNG", "GIF", "WEBP", "BMP", "TIFF", "ICO", "JPEG2000", "AVIF"]
@@ -29,19 +33,23 @@ def parts(data: bytes, start: int, count: int) -> str:
     picture = _open(data)
     frames, kind = getattr(picture, "n_frames", 1), picture.format
     paged = frames > 1 and kind == "TIFF"
+    stored = max(picture.size)
     if not paged:
         picture = _upright(picture)
+    decoded = max(picture.size) / stored  # Below 1 for a large JPEG.
     boxes = [] if paged else _boxes(*picture.size)
     total = len(boxes) or frames
     first = 1 if total == 1 else max(start + total + 1 if start < 0 else start, 1)
     if first > total:
         raise FileError(f"There is no part {first}: the last is part {total}.")
-    last, images = min(first + count - 1, total), []
+    last, images, scale = min(first + count - 1, total), [], 1.0
     for index in range(first - 1, last):
         if paged:
             picture.seek(index)
         part = _upright(picture) if paged else picture.crop(boxes[index])
-        images.append(_encoded(part, kind))
+        length = max(part.size)
+        images.append(image := _encoded(part, kind))
+        scale = min(scale, decoded * max(int(image["width"]), int(image["height"])) / length)
     shown = f"{first}-{last} of {total}" if last > first else f"{first} of {total}"
     if paged:
         caption = f"A picture of several pages. Shown: {shown}."
@@ -50,10 +58,19 @@ def parts(data: bytes, start: int, count: int) -> str:
         caption = f"A long picture, in parts that overlap, from {way}. Shown: {shown}."
     else:
         caption = f"A picture, shown at {images[0]['width']} by {images[0]['height']}."
+    lossy = kind not in _PHOTOS and any(each["media_type"] == "image/jpeg" for each in images)
+    losses = [f"scaled down to {math.floor(scale * 100)}%"] if scale < 1 else []
+    losses += ["compressed as JPEG"] if lossy else []
+    if losses:
+        caption += (
+            f" It was {' and '.join(losses)}. For fine detail, crop the original with code_run and "
+            f"Pillow to at most {_CROP} pixels a side, and read that."
+        )
     if frames > 1 and not paged and kind != "MPO":  # A photo's second frame is its thumbnail.
         caption += f" This is the first of {frames} frames; code_run and Pillow reach the others."
+    following = last + 1 if last < total else None
     return json.dumps(
-        {"images": images, "caption": caption, "next": last + 1 if last < total else None}
+        {"images": images, "caption": caption, "next": following, "reduced": bool(losses)}
     )
 
 
@@ -93,11 +110,12 @@ def _encoded(picture: Image.Image, source: str | None) -> dict[str, str | int]:
     picture.thumbnail((_LONG_SIDE, _LONG_SIDE), Image.Resampling.LANCZOS)
     picture = _opaque(picture)
     picture.info.clear()
-    attempts = [("JPEG", quality) for quality in (85, 70, 50, 30, 10)]
-    photo = source in ("JPEG", "MPO", "HEIF")
-    for kind, quality in attempts if photo else [("PNG", 100), *attempts]:
-        picture.save(saved := io.BytesIO(), kind, quality=quality)
-        if saved.tell() <= _MOST_BYTES:
+    # Line art and screenshots take under a byte a pixel. That is at most 2.5 MB, which every
+    # provider takes, and since tokens go by pixels, the budget bounds a whole request's bytes.
+    most = {"JPEG": _MOST_BYTES, "PNG": max(_MOST_BYTES, picture.width * picture.height)}
+    for form, kind, quality in _attempts(picture, source):
+        form.save(saved := io.BytesIO(), kind, quality=quality)
+        if saved.tell() <= most[kind]:
             break
     return {
         "media_type": f"image/{kind.lower()}",
@@ -105,6 +123,15 @@ def _encoded(picture: Image.Image, source: str | None) -> dict[str, str | int]:
         "height": picture.height,
         "data": base64.b64encode(saved.getvalue()).decode(),
     }
+
+
+def _attempts(picture: Image.Image, source: str | None) -> Iterator[tuple[Image.Image, str, int]]:
+    """Each with its format and quality, the most faithful first."""
+    if source not in _PHOTOS:
+        yield picture, "PNG", 100
+        if picture.getcolors(256):  # A palette holds them all, as it does any grey scan's.
+            yield picture.quantize(256), "PNG", 100
+    yield from ((picture, "JPEG", quality) for quality in _QUALITIES)
 
 
 def _open(data: bytes) -> Image.Image:

@@ -36,7 +36,29 @@ async def test_a_six_megabyte_picture_reaches_the_model_small(place, folder):
     reading = await read(place, "noise.txt")
     assert opened(reading.image).size == (1568, 1045)
     assert len(reading.image.data) <= 1_000_000
-    assert "1568 by 1045" in reading.text
+    assert "1568 by 1045. It was scaled down to 87% and compressed as JPEG" in reading.text
+    assert "crop the original" in reading.text
+
+
+@pytest.mark.parametrize("colours", [16, 200])
+def test_a_dense_drawing_keeps_every_pixel(colours):
+    chance = random.Random(1)
+    drawing = Image.frombytes("P", (1500, 1100), bytes(chance.choices(range(colours), k=1_650_000)))
+    drawing.putpalette(chance.randbytes(768))
+    data = saved(drawing, "PNG")
+    assert len(data) > 750_000
+    (shown,), caption = parts_of(data)
+    assert shown.convert("RGB").tobytes() == drawing.convert("RGB").tobytes()
+    assert caption == "A picture, shown at 1500 by 1100."
+
+
+@pytest.mark.parametrize(
+    ("size", "kind", "scale"),
+    [((8000, 6000), "JPEG", 19), ((3136, 2000), "PNG", 50), ((2000, 6000), "PNG", 78)],
+)
+def test_a_picture_that_is_scaled_down_says_by_how_much(size, kind, scale):
+    shown, caption = parts_of(saved(Image.new("L", size), kind), count=1)
+    assert shown[0].format == kind and f"It was scaled down to {scale}%. For fine" in caption
 
 
 async def test_a_photo_is_turned_upright_and_loses_its_metadata():
