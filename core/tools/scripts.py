@@ -13,6 +13,7 @@ from core.sandbox import arrivals, changes
 from core.sandbox.run import SandboxUnavailableError, Script
 from core.shapes.web import WebReads
 from core.task import Task
+from core.tools import missing
 from core.tools.tool import ToolError, ToolResult
 
 _MOST_REFUSALS = 20
@@ -26,6 +27,8 @@ async def run_and_list_files(
     """Run a step's script, and tell which files of the working folder it made or changed."""
     before = await threads.run(changes.snapshot, task.place)
     result = await run_script(task, script, timeout, names, reads)
+    if not result.ok:
+        result = replace(result, remarks=await threads.run(missing.advice, task.place, result.text))
     made = None if before is None else await threads.run(changes.since, task.place, before)
     if made is None:
         remark = note("too many files", most=f"{changes.MOST_ENTRIES:,}")
@@ -35,7 +38,7 @@ async def run_and_list_files(
     if len(made) > _MOST_NAMED:
         named[_MOST_NAMED:] = [f"and {len(made) - _MOST_NAMED:,} more"]
     remarks = (note("files", names=", ".join(named)),) if made else ()
-    return replace(result, files=tuple(sizes), remarks=remarks)
+    return replace(result, files=tuple(sizes), remarks=(*remarks, *result.remarks))
 
 
 async def run_script(
