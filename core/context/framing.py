@@ -64,8 +64,15 @@ def _lacks_checkpoint(task: Task) -> bool:
 
 
 def _compaction_is_near(task: Task, ceiling: int) -> bool:
-    """Whether a turn or two more, each like the last, would bring one."""
-    last, rates = exchanges(task.events)[1][-1], task.agent.model.cache_rates(task.model_name)
+    """Whether a turn or two more would bring one that takes some of this task's steps.
+
+    One large result, such as a document, is seldom followed by more, so the smaller of the last
+    two turns stands for those to come.
+    """
+    turns, rates = exchanges(task.events)[1], task.agent.model.cache_rates(task.model_name)
+    last = min(turns[-2:], key=estimate_events)
+    if sum(map(estimate_events, [*turns, *[last] * _TURNS_AHEAD])) < ceiling * DEEP.whole:
+        return False
     for ahead in range(1, _TURNS_AHEAD + 1):
         view = [*task.view, *last * ahead]
         tokens = task.estimated_tokens + ahead * estimate_events(last)

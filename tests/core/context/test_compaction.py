@@ -14,6 +14,7 @@ from core.turns.steps import Step
 from memory.records.events import Call, Finished, Noted
 from tests.core.context.harness import Tokenizer, page, picture
 from tests.emulators.anthropic import Turn, call, say, think
+from tests.emulators.anthropic.turns import as_turn
 from tests.rig.world import extends, last_result, results_of, size_of, text_of
 
 WARNING = "will soon leave your view"
@@ -127,6 +128,27 @@ async def test_a_checkpoint_is_advised_once_shortly_before_the_first_compaction(
     warned = next(n for n, r in enumerate(harness.requests) if WARNING in text_of(r))
     assert 1 <= breaks(harness.requests)[0] - warned <= 2
     assert sum(WARNING in e.text for e in task.events if isinstance(e, Noted)) == 1
+
+
+async def test_one_large_result_is_no_reason_to_advise_a_checkpoint(harness):
+    large = [harness.prints(page(n, 9900)) for n in range(4)]
+    batch = Turn(tuple(block for each in large for block in as_turn(each).blocks))
+    await harness.do(
+        "Print", *printing(harness, 1, 60), batch, *printing(harness, 2, 60), say("Ok")
+    )
+
+    assert size_of(harness.requests[-1]) > 40_000 and not breaks(harness.requests)
+    assert not any(WARNING in text_of(request) for request in harness.requests)
+
+
+async def test_no_checkpoint_is_advised_where_only_earlier_tasks_leave_the_view(harness):
+    while max(harness.tokens, default=0) < 23_000:
+        await harness.do("Print", *printing(harness, 1, 3000), say("Done."))
+    before = len(harness.requests)
+    await harness.do("Go on", *printing(harness, 5, 1500), say("Done."))
+
+    assert breaks(harness.requests[before:])
+    assert not any(WARNING in text_of(request) for request in harness.requests)
 
 
 async def test_a_task_with_a_checkpoint_is_not_advised_to_save_one(harness):
