@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from bot.adapters import PlatformError
 from bot.adapters.chats import (
-    SHORT_THREAD,
     CHANNEL_NAME,
+    SHORT_THREAD,
     Channel,
     Chats,
     History,

@@ -199,7 +199,7 @@ async def test_as_in_slack_a_new_reply_comes_under_its_old_first_message_with_th
         history = await chats.history(SALES.address(thread), now - 7 * 24 * 3600, now)
         return [(post.text, post.replies) for post in history.posts]
 
-    assert await last_week() == [("Lively", 2), ("New reply", 0), ("Top", 0)]
+    assert await last_week() == [("Lively", 2), ("Old reply", 0), ("New reply", 0), ("Top", 0)]
     assert await last_week(quiet.id) == [("Quiet", 1)]
     with pytest.raises(PlatformError, match="is gone"):
         await last_week("99")
