@@ -97,8 +97,14 @@ def judge_text(sop: SopProposal) -> Refused | None:
     return None
 
 
-def judge_script(number: int, helpers: Mapping[str, str], trace: Trace) -> Step | Refused:
-    """The step whose script may be saved, with the helper files that it ran."""
+def judge_script(
+    number: int, helpers: Mapping[str, str], trace: Trace, changed: Sequence[str] = ()
+) -> Step | Refused:
+    """The step whose script may be saved, with the helper files that it ran.
+
+    `changed` are the helpers that the disk dates after the step. Its clock is coarse, so the steps
+    of the file tools are looked at too.
+    """
     step = trace.step(number)
     if step is None or not step.ok or not step.script:
         return Refused(f"Step {number} is not a script that ran with success.")
@@ -110,10 +116,10 @@ def judge_script(number: int, helpers: Mapping[str, str], trace: Trace) -> Step 
     if _SESSION_FOLDER.search(text):
         return Refused("The script holds a path into another session's folder.")
     names = {PurePosixPath(path).name for path in helpers}
-    for later in (s for s in trace.steps if s.number > number and s.ok):
-        name = PurePosixPath(str(later.inputs.get("path"))).name
-        if later.call.tool in ("file_write", "file_patch") and name in names:
-            return Refused(f"Its helper {name} was changed after the script ran.")
+    edits = (s for s in trace.steps if s.ok and s.call.tool in ("file_write", "file_patch"))
+    edited = {PurePosixPath(str(s.inputs.get("path"))).name for s in edits if s.number > number}
+    if stale := [*changed, *sorted(names & edited)]:
+        return Refused(f"Its helper {stale[0]} was changed after the script ran.")
     return step
 
 

@@ -168,13 +168,10 @@ def saved_script(
 ) -> SavedScript | Refused | None:
     if not sop.script_step:
         return None
-    need = needs.get(sop.script_step)
-    step = judge_script(sop.script_step, need.helpers if need else {}, trace)
+    need = needs.get(sop.script_step, Needs((), {}))
+    step = judge_script(sop.script_step, need.helpers, trace, need.changed)
     if isinstance(step, Refused):
         return step
-    assert need is not None
-    if need.changed:  # The gate sees only what the file tools change, and not what a script does.
-        return Refused(f"Its helper {need.changed[0]} was changed after the script ran.")
     given = step.inputs.get("args") or ()
     return SavedScript(
         step.script,

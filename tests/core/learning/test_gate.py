@@ -267,6 +267,8 @@ def test_a_script_must_have_run_with_success_as_it_is_saved():
     assert all(isinstance(judge_script(n, {}, WORK), Refused) for n in (2, 3, 6, 7))
     changed = trace(step(script="import util"), step(tool="file_patch", path="./util.py"))
     assert "changed after" in judge_script(1, {"util.py": ""}, changed).reason
+    by_a_script = judge_script(1, {"util.py": ""}, trace(step(script="import util")), ["util.py"])
+    assert "util.py was changed after" in by_a_script.reason
 
 
 def test_a_malformed_proposal_costs_no_other():
