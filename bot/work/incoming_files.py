@@ -5,7 +5,7 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import chain, islice, repeat, starmap
 from operator import itemgetter
@@ -23,9 +23,8 @@ from core.fairness import FairPool
 from core.files import images, kinds, voice
 from core.files.errors import FileError
 from core.files.outline import Outline
-from core.files.outlining import outlines
+from core.files.outlining import outlines_by_name
 from core.prompts import note
-from core.sandbox import filesystem
 from core.sandbox.arrivals import Batch
 from core.task import Task
 from core.turns.opening import shown_in
@@ -115,13 +114,7 @@ async def unpack(
 async def _outlines(task: Task, role: Role, names: list[str]) -> tuple[tuple[str, Outline], ...]:
     if task.row.replay and role == "request":
         return ()  # No model will read them.
-    with ExitStack() as stack:
-        files = []
-        for name in names:
-            with suppress(OSError):  # Another task's script may have removed it.
-                files.append((name, stack.enter_context(filesystem.open_file(task.place, name))))
-        found = await outlines(files, task.mask)
-    return tuple((task.mask(name), each) for (name, _), each in zip(files, found, strict=True))
+    return await outlines_by_name(task.place, names, task.mask)
 
 
 def _lacks_context(task: Task, adapter: Adapter[Any], message: Message) -> bool:

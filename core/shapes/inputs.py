@@ -68,7 +68,7 @@ class Inputs(ExitStack):
         taken = await threads.run(lambda: self._taken(made, outside) + self._from_the_web(reads))
         mask = self._task.mask
         files = [(REPLIES if e.role.startswith(REPLY) else e.name, e.file) for e in taken]
-        read = await outlines(files, mask, self._script.text)
+        read = await outlines(self._place.root, files, mask, self._script.text)
         found = [
             Found(mask(each.name), mask(each.role), outline.shape, each.among_others)
             for each, outline in zip(taken, read, strict=True)

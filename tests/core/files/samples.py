@@ -3,6 +3,7 @@
 import io
 import sqlite3
 from contextlib import ExitStack, closing
+from pathlib import Path
 from tempfile import TemporaryFile
 
 import openpyxl
@@ -28,10 +29,10 @@ def database(sql):
         return db.serialize()
 
 
-async def outlined(files, **secrets):
+async def outlined(files, scope=Path("shared"), **secrets):
     with ExitStack() as stack:
         opened = [(name, stack.enter_context(TemporaryFile())) for name in files]
         for (_, file), data in zip(opened, files.values(), strict=True):
             file.write(data.encode() if isinstance(data, str) else data)
             file.flush()
-        return await outlines(opened, Masker(secrets))
+        return await outlines(scope, opened, Masker(secrets))

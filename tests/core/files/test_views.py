@@ -4,11 +4,14 @@ import gzip
 import io
 import json
 import math
+import os
 import random
+import signal
 import tarfile
 import zipfile
 from collections import Counter
 from datetime import date
+from pathlib import Path
 
 import docx
 import pytest
@@ -238,6 +241,26 @@ async def test_a_new_reader_takes_the_next_files_too_and_then_ends(monkeypatch):
     reader._process.kill()
     reader._process.wait()
     assert (await view({"d.txt": "Dates."})).endswith("> Dates.") and idle == []
+
+
+async def test_no_process_holds_the_files_of_two_scopes(monkeypatch):
+    async def reading_for(scope):
+        await outlined({"a.txt": "Apples."}, Path(scope))
+        parent = idle[0]._process.pid
+        (fork,) = Path(f"/proc/{parent}/task/{parent}/children").read_text().split()
+        return Path("/proc", fork)
+
+    monkeypatch.setattr(outlining, "_idle", idle := [])
+    monkeypatch.setattr(outlining, "_REUSED_FOR", 60)
+    anns = await reading_for("ann")
+    assert await reading_for("ann") == anns
+    bobs = await reading_for("bob")
+    assert bobs != anns and not anns.exists() and len(idle) == 1
+
+    os.kill(int(bobs.name), signal.SIGSTOP)  # As a parser that is stuck would be.
+    idle[0].end()
+    idle[0]._process.wait()
+    assert not bobs.exists()
 
 
 async def test_what_a_reader_was_cut_off_from_saying_never_reaches_the_next_person(monkeypatch):

@@ -1,11 +1,15 @@
 """Outlines several files in turn, so that a slow or broken one costs the others nothing."""
 
+import gc
 import json
+import math
+import os
 import signal
 import socket
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from io import BytesIO
 
 from core.files.child import SECONDS
 from core.files.errors import FileError
@@ -23,14 +27,39 @@ class _Late(BaseException):
 
 
 def serve() -> None:
-    """Take orders until the bot hangs up. Each is a byte with open files, then a line of JSON."""
+    """Fork for each socket that the bot passes, until it hangs up.
+
+    Only the fork sees that socket's files, so nothing of one scope is left for the next.
+    """
     signal.signal(signal.SIGALRM, _interrupt)
-    with socket.socket(fileno=0) as bot, bot.makefile("rb") as orders:
-        while descriptors := socket.recv_fds(bot, 1, MOST_FILES)[1]:
-            order = json.loads(orders.readline())
-            files = list(zip(order["names"], descriptors, strict=True))
-            for line in _outlines(files, order["script"]):
-                bot.sendall(f"{line}\n".encode())
+    # What this loads and compiles, no fork has to.
+    outline(Source("sample.csv", BytesIO("name,sum\nZoë,1\n".encode()), math.inf))
+    gc.freeze()
+    with socket.socket(fileno=0) as bot:
+        passed = socket.recv_fds(bot, 1, 1)[1]
+        while passed:
+            if not (fork := os.fork()):
+                try:
+                    bot.close()
+                    _answer(socket.socket(fileno=passed[0]))
+                finally:
+                    os._exit(0)
+            os.close(passed[0])
+            try:
+                passed = socket.recv_fds(bot, 1, 1)[1]
+            finally:
+                os.kill(fork, signal.SIGKILL)
+                os.waitpid(fork, 0)
+
+
+def _answer(bot: socket.socket) -> None:
+    """Each order is a byte with open files, then a line of JSON."""
+    orders = bot.makefile("rb")
+    while descriptors := socket.recv_fds(bot, 1, MOST_FILES)[1]:
+        order = json.loads(orders.readline())
+        files = list(zip(order["names"], descriptors, strict=True))
+        for line in _outlines(files, order["script"]):
+            bot.sendall(f"{line}\n".encode())
 
 
 def _outlines(files: list[tuple[str, int]], script: str | None) -> Iterator[str]:
