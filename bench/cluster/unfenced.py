@@ -5,7 +5,7 @@ import sys
 from collections.abc import Awaitable
 
 from bot.cli import main
-from bot.cluster.owned import OwnedWorkspace
+from bot.cluster.owner.owned import OwnedWorkspace
 
 _fence = OwnedWorkspace.sync
 

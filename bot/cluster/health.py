@@ -7,8 +7,8 @@ from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 
-from bot.cluster.lease import RENEWALS
 from bot.cluster.node import LISTENER, LITESTREAM, REPLICA_STORE, Node
+from bot.cluster.owner.lease import RENEWALS
 from bot.operation.housekeeping import DAY
 from memory.database import UnavailableError
 

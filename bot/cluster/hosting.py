@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from bot.cluster.engines import Engines
-from bot.cluster.owned import OwnedWorkspace
+from bot.cluster.owner.owned import OwnedWorkspace
 from bot.runtime.ownership import Ownership
 from bot.runtime.queues.mailbox import Mailbox
 from bot.runtime.workspaces import Workspaces

@@ -14,11 +14,11 @@ from bot.adapters import Adapter
 from bot.adapters.peers import Peer
 from bot.cluster.engines import Engines, ReplicaLostError
 from bot.cluster.hosting import NodeWorkspaces
-from bot.cluster.lease import DeposedError, Lease, leased
-from bot.cluster.owned import owned
+from bot.cluster.owner.lease import DeposedError, Lease, leased
+from bot.cluster.owner.owned import owned
+from bot.cluster.owner.workspace_run import WorkspaceRun
 from bot.cluster.reception import node_service
 from bot.cluster.temporal import Temporal
-from bot.cluster.workspace_run import WorkspaceRun
 from bot.operation.housekeeping import DAY
 from bot.operation.serving import DRAIN_SECONDS, listen_always
 from bot.runtime.workspaces import LOBBY, TERMINAL

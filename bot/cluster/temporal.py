@@ -17,7 +17,7 @@ from temporalio.service import RPCError
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
 from bot.cluster.engines import Engines, ReplicaLostError
-from bot.cluster.lease import RENEWALS
+from bot.cluster.owner.lease import RENEWALS
 from bot.cluster.workflow import ACTIVITY, PlacementWorkflow
 from bot.runtime.pacing import wait_at_most
 from memory.database import UnavailableError

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from posixpath import basename
 
-from core.learning.precedents import precedent_of
+from core.learning.earlier_work.precedents import precedent_of
 from core.task import Task
 from core.turns.steps import Step, sops_seen, steps, typed_request
 from memory.knowledge.sops.pointers import EVERYDAY

@@ -8,9 +8,9 @@ from core.context.clipping import clip, one_line
 from core.context.tokens import estimate_json
 from core.file_origins import origins_in
 from core.learning.corrections import corrected_task
-from core.learning.precedents import second_time
+from core.learning.earlier_work.precedents import second_time
+from core.learning.earlier_work.repeats import grouped
 from core.learning.related import hints, is_anothers, related_sops
-from core.learning.repeats import grouped
 from core.task import Task
 from core.turns.steps import Step, key_info, steps, typed_request, working_script
 from memory.codec import encode

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from itertools import chain, count
 
 from core.file_origins import without_folder
-from core.learning import kept_files
 from core.learning.gate import Refused, judge_sop
 from core.learning.learn import needs_of
 from core.learning.proposals import SopProposal
-from core.learning.saving import Learned, drew_on_outside, saved_script, trace_of
+from core.learning.saving import Learned, drew_on_outside, kept_files, saved_script, trace_of
 from core.prompts import note
 from core.shapes.proving import prove
 from core.task import Task

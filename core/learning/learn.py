@@ -8,13 +8,12 @@ from functools import partial
 from core import threads
 from core.context.render import messages
 from core.context.tokens import estimate_json
-from core.learning import kept_files
 from core.learning.corrections import corrected_task
 from core.learning.digest import digest
 from core.learning.gate import LONGEST_BODY
 from core.learning.proposals import Commit, definition, parse
 from core.learning.related import was_promised
-from core.learning.saving import Learned, save
+from core.learning.saving import Learned, kept_files, save
 from core.model.client import ModelRequest
 from core.model.failures import Failure
 from core.money import bill, over_cap

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from core.learning.corrections import may_correct
-from core.learning.precedents import precedent_of
+from core.learning.earlier_work.precedents import precedent_of
 from core.task import Task
 from core.turns.steps import Step, steps
 from memory.knowledge.sops.uses import Spent

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from core import threads
-from core.learning.pointers import pointer
+from core.learning.earlier_work.pointers import pointer
 from core.prompts import note, prompt
 from core.sandbox import filesystem
 from core.task import Task

@@ -12,8 +12,8 @@ from core.context.clipping import one_line
 from core.context.recaps import TaskHistory
 from core.context.render import messages
 from core.learning.corrections import corrected_task
-from core.learning.pointers import pointer
-from core.learning.precedents import offer
+from core.learning.earlier_work.pointers import pointer
+from core.learning.earlier_work.precedents import offer
 from core.prompts import note
 from core.task import Task
 from core.turns.follow_ups import earlier_exchanges

@@ -19,7 +19,7 @@ _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
         *("anthropic", "markdown_it", "bot.cli.run", "bot.adapters.telegram", "bot.adapters.slack"),
-        *("bot.adapters.slack.oauth", "tests.rig.crashes"),
+        *("bot.adapters.slack.transport.oauth", "tests.rig.crashes"),
     ]
 )
 

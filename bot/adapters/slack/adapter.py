@@ -12,7 +12,6 @@ from bot.adapters.peers import Peer, Tell
 from bot.adapters.private_input import Dialog
 from bot.adapters.slack.api import Api, call
 from bot.adapters.slack.chats.channels import SlackChats
-from bot.adapters.slack.connection import stay_connected, stay_open
 from bot.adapters.slack.inbound import files
 from bot.adapters.slack.inbound.directory import Directory
 from bot.adapters.slack.inbound.watching import SlackWatching
@@ -22,8 +21,9 @@ from bot.adapters.slack.outbound.markup import Part
 from bot.adapters.slack.outbound.statuses import Statuses
 from bot.adapters.slack.payloads import PLATFORM
 from bot.adapters.slack.peers import Peers
-from bot.adapters.slack.receiver import Receiver
-from bot.adapters.slack.site import Site
+from bot.adapters.slack.transport.connection import stay_connected, stay_open
+from bot.adapters.slack.transport.receiver import Receiver
+from bot.adapters.slack.transport.site import Site
 from bot.messages import Activity, Address, Attachment, Button, File, Person
 from memory.database import UnavailableError
 

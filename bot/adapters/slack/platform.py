@@ -22,8 +22,8 @@ Information, make an app-level token (xapp-) with the scope connections:write.""
 
 def _adapter(settings: SlackSettings, menu: Mapping[str, str]) -> Adapter[Any]:
     from bot.adapters.slack.adapter import SlackAdapter
-    from bot.adapters.slack.oauth import OAuth
-    from bot.adapters.slack.site import Site
+    from bot.adapters.slack.transport.oauth import OAuth
+    from bot.adapters.slack.transport.site import Site
 
     oauth, app_token = None, settings.slack_app_token
     if settings.takes_installs:

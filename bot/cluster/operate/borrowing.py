@@ -11,9 +11,9 @@ from typing import Any
 
 from bot.cluster.engines import Engines
 from bot.cluster.hosting import NodeOwnership, NodeWorkspaces, PostgresMailbox
-from bot.cluster.lease import RENEWALS, DeposedError, leased
 from bot.cluster.operate.reading import joined, require_known, with_database
-from bot.cluster.owned import OwnedWorkspace, owned
+from bot.cluster.owner.lease import RENEWALS, DeposedError, leased
+from bot.cluster.owner.owned import OwnedWorkspace, owned
 from bot.operation.locks import shared
 from bot.runtime import Hosting
 from bot.settings import CommonSettings

@@ -10,11 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bot.cluster.engines import Engines
-from bot.cluster.lease import DeposedError, leased
 from bot.cluster.marker import Marker, marker_of
 from bot.cluster.operate import changeover
 from bot.cluster.operate.borrowing import COMMAND
-from bot.cluster.owned import OwnedWorkspace
+from bot.cluster.owner.lease import DeposedError, leased
+from bot.cluster.owner.owned import OwnedWorkspace
 from bot.operation.locks import alone_in
 from bot.settings import CommonSettings, SettingsError
 from core.workspace import DATABASE

@@ -12,11 +12,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bot.cluster.engines import REPLICAS, Engines
-from bot.cluster.mail_taker import TRANSIENT_ERRORS
 from bot.cluster.marker import FILE, Marker
 from bot.cluster.operate import changeover
 from bot.cluster.operate.borrowing import COMMAND, Tell
 from bot.cluster.operate.reading import require_known, restore_latest
+from bot.cluster.owner.mail_taker import TRANSIENT_ERRORS
 from bot.cluster.reception import node_service
 from bot.cluster.temporal import Temporal
 from bot.operation.locks import alone_in

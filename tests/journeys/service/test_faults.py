@@ -12,7 +12,7 @@ import pytest
 
 from bot import startup
 from bot.adapters import TryLaterError
-from bot.adapters.slack import connection
+from bot.adapters.slack.transport import connection
 from bot.adapters.telegram import polling
 from bot.adapters.terminal.adapter import TerminalAdapter
 from bot.cli.terminal_session import TerminalSession

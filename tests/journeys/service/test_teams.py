@@ -7,7 +7,7 @@ import time
 import aiohttp
 import pytest
 
-from bot.adapters.slack import connection
+from bot.adapters.slack.transport import connection
 from tests.emulators.anthropic import call, say
 from tests.emulators.slack import ANN, dm_of
 from tests.rig.chats import SlackConversation

@@ -3,9 +3,9 @@ from contextlib import suppress
 
 import pytest
 
-from bot.adapters.slack import connection
 from bot.adapters.slack.adapter import SlackAdapter
 from bot.adapters.slack.inbound import directory
+from bot.adapters.slack.transport import connection
 from tests.emulators.slack import SlackEmulator
 from tests.waiting import until
 

@@ -3,9 +3,9 @@ import asyncio
 import pytest
 
 from bot.adapters import UnreachableError
-from bot.adapters.slack import connection
 from bot.adapters.slack.api import Api
 from bot.adapters.slack.inbound.gaps import Gaps
+from bot.adapters.slack.transport import connection
 from memory.database import UnavailableError
 from tests.emulators.slack import BOB
 from tests.waiting import until

@@ -7,7 +7,6 @@ from functools import partial
 from core.context.clipping import one_line
 from core.file_origins import relative, without_folder
 from core.learning.corrections import corrected_task
-from core.learning.facts import save_fact
 from core.learning.gate import (
     LONGEST_BODY,
     Refused,
@@ -16,10 +15,11 @@ from core.learning.gate import (
     judge_sop,
     judge_text,
 )
-from core.learning.kept_files import Kept
 from core.learning.proposals import Commit, SopProposal
 from core.learning.related import is_anothers, was_promised
-from core.learning.shapes import record_shapes
+from core.learning.saving.facts import save_fact
+from core.learning.saving.kept_files import Kept
+from core.learning.saving.shapes import record_shapes
 from core.learning.when_to_learn import spent
 from core.sandbox.needs import Needs
 from core.secrets.credentials import looks_like_credential

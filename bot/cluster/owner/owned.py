@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from bot.cluster.engines import Engines
-from bot.cluster.lease import DeposedError, Lease, uninterrupted
+from bot.cluster.owner.lease import DeposedError, Lease, uninterrupted
 from core.workspace import DATABASE, Workspace
 from memory.cluster.placements import Placement
 from memory.database import UnavailableError

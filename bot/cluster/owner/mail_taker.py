@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from cachetools import TTLCache
 
-from bot.cluster.owned import OwnedWorkspace
+from bot.cluster.owner.owned import OwnedWorkspace
 from bot.runtime import Runtime
 from bot.runtime.queues.outbox import KEPT_FOR
 from memory.cipher import SecretKeyError

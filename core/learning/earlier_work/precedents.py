@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from core.context.clipping import clip, fenced, one_line
 from core.context.tokens import estimate_events, estimate_json
-from core.learning.pointers import is_short_text, whole
-from core.learning.repeats import grouped
+from core.learning.earlier_work.pointers import is_short_text, whole
+from core.learning.earlier_work.repeats import grouped
 from core.prompts import note
 from core.task import Task
 from core.turns.steps import Step, steps, working_script

@@ -15,7 +15,7 @@ from slack_sdk.socket_mode.response import SocketModeResponse
 from bot.adapters import Intake, PlatformError, TryLaterError, UnreachableError
 from bot.adapters.slack.api import Api, sdk_log
 from bot.adapters.slack.payloads import PLATFORM
-from bot.adapters.slack.receiver import Receiver
+from bot.adapters.slack.transport.receiver import Receiver
 from core.backoff import doubling
 
 log = logging.getLogger(__name__)

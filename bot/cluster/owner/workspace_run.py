@@ -7,9 +7,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from bot.cluster.lease import uninterrupted
-from bot.cluster.mail_taker import TRANSIENT_ERRORS, MailTaker
-from bot.cluster.owned import OwnedWorkspace
+from bot.cluster.owner.lease import uninterrupted
+from bot.cluster.owner.mail_taker import TRANSIENT_ERRORS, MailTaker
+from bot.cluster.owner.owned import OwnedWorkspace
 from bot.operation.housekeeping import DAY, expire, tidy
 from bot.runtime import Runtime
 from bot.runtime.keyed_workers import KeyedWorkers

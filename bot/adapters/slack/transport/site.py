@@ -13,9 +13,9 @@ from slack_sdk.signature import SignatureVerifier
 
 from bot.adapters import Intake, PlatformError, UnreachableError
 from bot.adapters.slack.api import Api, attempt
-from bot.adapters.slack.oauth import OAuth
 from bot.adapters.slack.payloads import PLATFORM
-from bot.adapters.slack.receiver import Receiver
+from bot.adapters.slack.transport.oauth import OAuth
+from bot.adapters.slack.transport.receiver import Receiver
 from bot.runtime import listener
 from bot.runtime.listener import Route
 

@@ -1,0 +1,1 @@
+"""What a new request is shown of earlier work: SOPs, and its precedent."""
