@@ -12,7 +12,7 @@ from pathlib import Path
 from playwright.async_api import BrowserContext, Error
 
 from core.browser.chromium import Chromium, new_context
-from core.browser.errors import BrowserError, first_line
+from core.browser.errors import BrowserError, breakdown
 from core.browser.logins import Logins
 from core.browser.tabs.session import BrowserSession
 from core.network.proxy import Egress
@@ -85,9 +85,7 @@ class ContextPool:
                 self._freed.set()
                 await scope.save()
         except Error as error:
-            raise BrowserError(
-                f"The browser failed ({first_line(error)}). Scan the url again; logins are kept."
-            ) from None
+            raise BrowserError(breakdown(error)) from None
 
     async def start(self) -> Chromium:
         async with self._lock:

@@ -9,10 +9,11 @@ from playwright.async_api import Error
 
 from core import threads
 from core.browser import layout
-from core.browser.errors import BrowserError
+from core.browser.errors import BrowserError, breakdown
 from core.browser.layout import Mask
 from core.browser.scripts.runner import ScriptRunner
 from core.browser.tabs.reading import PageContent, read, read_when_loaded
+from core.browser.tabs.requests import RequestLog
 from core.browser.tabs.session import BrowserSession
 from core.browser.tabs.tab import Tab
 from core.files.text.lines import mask_whole
@@ -36,18 +37,20 @@ async def execute(
     first = await session.tab(tab, opens=not session.tabs)
     script = ScriptRunner(session, first, list(args))
     loads, url, before = first.loads, first.url, PageContent("", [])
-    value, problem, changes = "", None, []
+    value, problem, changes, events = "", "", [], []
     session.answer = True
+    session.requests = requests = RequestLog()
     try:
         try:
             async with asyncio.timeout(timeout):
                 before = await read(first)
                 value = await script.run(text)
         except BrowserError as error:
-            problem = str(error)
+            problem = str(error) or "The script threw an empty error."
         except TimeoutError:
             await script.stop()
             problem = f"The script was stopped after {timeout:g} seconds. Do less in one call."
+            problem += script.stopping_place()
         try:
             async with asyncio.timeout(40):
                 if not script.tab.page.is_closed():
@@ -61,15 +64,20 @@ async def execute(
             await script.stop()
             changes = ["The page stopped answering, and its script was interrupted."]
         events = await session.take_events()
+    except Error as error:
+        problem = breakdown(error)
     except asyncio.CancelledError:
         session.cancel_downloads()
         await script.stop()
         raise
     finally:
-        session.answer = None
+        session.answer = session.requests = None
     await first.release()
     logged = await threads.run(layout.excerpt, "Logged:", [script.logged], 2000, mask)
-    report = "\n".join([*(layout.shorten(mask(item), 500) for item in events), *logged, *changes])
+    half_done = bool(problem) and script.started
+    sent = await threads.run(requests.report, script.tab.page.url, half_done, mask)
+    events = [layout.shorten(mask(event), 500) for event in events]
+    report = "\n".join([*sent, *events, *logged, *changes])
     if problem:
         problem = await threads.run(mask_whole, problem, mask)
         raise BrowserError(f"{layout.shorten(problem, 2000)}\n{report}".strip())

@@ -1,21 +1,18 @@
 """`code_run`: a script that the model wrote, or the replay of an SOP's."""
 
-from dataclasses import replace
 from typing import Literal
 
-from core.prompts import note
 from core.sandbox.run import Script
 from core.secrets.masking import has_mask
 from core.tools.approvals import needed_approval
 from core.tools.replays import REPLAY_TIMEOUT, replay
+from core.tools.reruns import with_rerun_hint
 from core.tools.shapes import run_and_compare
 from core.tools.tool import Context, ToolError, ToolResult
-from memory.records.events import Asked, Finished
+from memory.records.events import Asked
 
 DEFAULT_TIMEOUT = 120
 LONGEST_TIMEOUT = 3600
-_LONG_SCRIPT = 400
-"""A shorter one costs less to send again than the hint on how to avoid that."""
 
 
 async def code_run(
@@ -45,17 +42,4 @@ async def code_run(
     if pause := needed_approval(context, code):
         return pause
     result = await run_and_compare(context.task, code, timeout or DEFAULT_TIMEOUT, secrets)
-    if len(script) < _LONG_SCRIPT:
-        return result
-    return replace(result, remarks=(*result.remarks, _rerun_hint(context)))
-
-
-def _rerun_hint(context: Context) -> str:
-    """The whole hint once in a task, and after that only the script's path."""
-
-    def hint(name: str, step: int) -> str:
-        return note(name, path=f"memory/history/{context.task.id}/{step}")
-
-    results = (event for event in context.task.events if isinstance(event, Finished))
-    told = any(hint("how to rerun", each.step) in each.remarks for each in results)
-    return hint("script path" if told else "how to rerun", context.step)
+    return with_rerun_hint(context, script, result)

@@ -1,4 +1,4 @@
-"""A `code_run` that names an earlier step's script, and so need not send it again.
+"""A call that names an earlier step's script, and so need not send it again.
 
 The step records the script written out. Approvals, the gate and the digest see only that.
 """
@@ -7,47 +7,70 @@ import re
 from dataclasses import replace
 
 from core.context.clipping import one_line
+from core.prompts import note
 from core.task import Task
+from core.tools.coercion import coerce
 from core.tools.memory_paths import past_task
 from core.tools.replays import REPLAY_TIMEOUT
-from core.tools.tool import ToolError
+from core.tools.tool import Context, ToolError, ToolResult
 from core.turns.steps import Step
-from memory.records.events import Call, Noted
+from memory.records.events import Call, Finished, Noted
 
 _STEP_PATH = re.compile(r"\s*memory/history/([0-9]{1,14})/([0-9]{1,14})\s*")
+_EDITS = {"type": "array", "items": {"type": "string"}}
+"""`web_execute_js` takes `edits` though its schema, which every request pays for, omits them."""
+_LONG_SCRIPT = 400
+"""A shorter one costs less to send again than the hint on how to avoid that."""
 
 
 def written_out(task: Task, call: Call) -> Call:
     """The call with the script that it names, edited, and with that step's other arguments."""
-    if call.tool != "code_run":
+    if call.tool not in ("code_run", "web_execute_js"):
         return call
     given = dict(call.arguments)
-    edits = given.pop("edits", [])
+    edits = coerce(given.pop("edits", []), _EDITS) or []
     if not (path := _STEP_PATH.fullmatch(str(given.get("script")))):
         if edits:
             raise ToolError("Nothing ran. With edits, script is memory/history/TASK/STEP.")
-        return call
-    step = _earlier_step(task, int(path[1]), int(path[2]))
+        return replace(call, arguments=given)
+    step = _earlier_step(task, call.tool, int(path[1]), int(path[2]))
     if int(path[1]) != task.id and step.inputs.get("args") and "args" not in given:
         raise ToolError("Nothing ran. Give args, since that task's may not be right for this one.")
     inherited = {name: value for name, value in step.inputs.items() if name != "answer"}
-    return replace(call, arguments=inherited | given | {"script": _edited(step.script, edits)})
+    script = _edited(step.inputs["script"], edits)
+    return replace(call, arguments=inherited | given | {"script": script})
 
 
-def _earlier_step(task: Task, number: int, step_number: int) -> Step:
+def with_rerun_hint(context: Context, script: str, result: ToolResult) -> ToolResult:
+    """A long script gets the whole hint once for each task and tool, and then only its path."""
+    if len(script) < _LONG_SCRIPT:
+        return result
+
+    def hint(name: str, step: int) -> str:
+        return note(name, tool=context.call.tool, path=f"memory/history/{context.task.id}/{step}")
+
+    results = (event for event in context.task.events if isinstance(event, Finished))
+    told = any(hint("how to rerun", each.step) in each.remarks for each in results)
+    remark = hint("script path" if told else "how to rerun", context.step)
+    return replace(result, remarks=(*result.remarks, remark))
+
+
+def _earlier_step(task: Task, tool: str, number: int, step_number: int) -> Step:
     # A private chat reads shared history too, but a script from there must not see its files.
     _, done = past_task(task, number, [task.scope.name])
     if not _is_familiar(task, number):
         raise ToolError("Nothing ran. Read that script with file_read, and send it if it is right.")
-    for step in done:
-        if step.number == step_number and step.replays and number == task.id:
+    for step in (each for each in done if (each.number, each.call.tool) == (step_number, tool)):
+        if step.replays and number == task.id:
             step = _with_saved_script(task, step)
+        script = step.inputs.get("script")
         # A call that was refused here is recorded as it came, with a path or with its edits.
-        refused = step.inputs.get("edits") or _STEP_PATH.fullmatch(step.script)
-        if step.number == step_number and step.script and not refused:
+        refused = step.inputs.get("edits") or _STEP_PATH.fullmatch(str(script))
+        if script and isinstance(script, str) and not refused:
             return step
     raise ToolError(
-        f"Nothing ran. Step {step_number} has no script. memory/history/{number} lists the steps."
+        f"Nothing ran. Step {step_number} has no script for {tool}. "
+        f"memory/history/{number} lists the steps."
     )
 
 

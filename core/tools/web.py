@@ -8,6 +8,7 @@ from core.files import editing
 from core.files.text.lines import mask_whole
 from core.tools.authored import authored
 from core.tools.files import check_room, check_writable
+from core.tools.reruns import with_rerun_hint
 from core.tools.tool import Context, ToolResult
 
 
@@ -55,7 +56,8 @@ async def web_execute_js(
             task.place, script, tab=tab, mask=task.mask, on_outside=outside.set
         )
     except BrowserError as error:
-        return ToolResult(str(error), ok=False, outside=outside.is_set())
+        failure = ToolResult(str(error), ok=False, outside=outside.is_set())
+        return with_rerun_hint(context, script, failure)
     value = outcome.value
     if save_to_file and not value:
         value = "Nothing was saved, because the script gave no value. End it with `return`."
@@ -64,4 +66,5 @@ async def web_execute_js(
         saved = await editing.write(task.place, save_to_file, value, "overwrite")
         masked = await threads.run(mask_whole, value, task.mask)
         value = f"{saved} It starts: {masked[:200]}…" if masked[200:] else f"{saved}\n{masked}"
-    return ToolResult("\n\n".join(filter(None, (value, outcome.changes))), outside=outside.is_set())
+    text = "\n\n".join(filter(None, (value, outcome.changes)))
+    return with_rerun_hint(context, script, ToolResult(text, outside=outside.is_set()))

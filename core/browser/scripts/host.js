@@ -162,6 +162,11 @@ function host(names, most, build) {
       entry.settle();
       return next();
     },
-    stop: () => void (stopped = true),
+    stop() {
+      stopped = true;
+      const last = { __proto__: null, step, logged };
+      logged = "";
+      return last;
+    },
   };
 }

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,10 @@ MOST_VALUE = 10_000_000
 """The most characters in one value. The page checks it, so a larger one never reaches the bot."""
 # host.js gives a script its own versions of these, to stop it and to collect its log.
 _WRAPPED = "setTimeout, setInterval, fetch, console"
+_HOW_TO_GO_ON = (
+    "For what is left, loop with fetch(), which stays on the page; or write each `await click(…)` "
+    "or `await goto(…)` as a top-level statement, outside any loop, block or function."
+)
 
 
 @dataclass(frozen=True)
@@ -49,8 +54,14 @@ class ScriptRunner:
         self._statements: list[Statement] = []
         self._last_uses: dict[str, int] = {}
         self._host: Handle | None = None
+        self._step: int | None = None
+        """The statement that was running when the page last told."""
         self.logged = ""
         self.acted = False
+
+    @property
+    def started(self) -> bool:
+        return self._host is not None
 
     async def run(self, text: str) -> str:
         if len(text) > MOST_SCRIPT:
@@ -76,15 +87,22 @@ class ScriptRunner:
 
     async def stop(self) -> None:
         """End a script that is still running, even one in an endless loop."""
+        self._step = None
         # The flag is queued first, so that it is set as soon as the page is interrupted.
         flagged = asyncio.ensure_future(self._set_stop_flag())
         await self.tab.interrupt_or_close()
         await flagged
 
+    def stopping_place(self) -> str:
+        """A line for an error, if the script has several statements."""
+        if len(self._statements) < 2 or self._step is None:
+            return ""
+        return f"\nIt stopped at: {_quoted(self._statements[self._step])}"
+
     async def _set_stop_flag(self) -> None:
         with suppress(Error, TimeoutError):
             if self._host:
-                await asyncio.wait_for(self._call("stop"), 3)
+                self._note(await asyncio.wait_for(self._call("stop"), 3))
 
     async def _not_page_globals(self, names: set[str]) -> set[str]:
         """The names that are not the page's own, and so become variables of the script.
@@ -133,27 +151,22 @@ class ScriptRunner:
         """Start the script, and run each helper that it calls, until it ends or its page does."""
         self._host = Handle((await evaluate(self.tab.cdp, source, objectGroup="call"))["objectId"])
         loads, number = self.tab.loads, self._session.current
-        message = await self._next("start")
+        message, calls = await self._next("start"), Counter[tuple[int, str]]()
         while "name" in message:
             problem, value = await self._perform(message)
             statement = self._statements[message["step"]]
+            calls[message["step"], message["name"]] += 1
             gone = self.tab.loads != loads or self.tab.page.is_closed()
             if gone or (statement.one_call and self._session.current != number and not problem):
                 if problem:
-                    raise BrowserError(problem)
+                    raise BrowserError(problem + self.stopping_place())
                 if not statement.one_call:
-                    raise BrowserError(
-                        f"The page changed, which ended the script inside: {_quoted(statement)} "
-                        "It carries on only after a helper that is a statement by itself, outside "
-                        "any loop or block. Do what is left in a new call."
-                    )
+                    count = calls[message["step"], message["name"]]
+                    raise BrowserError(_left_the_page(message, count, statement))
                 return Interrupted(message["step"], message["variables"])
             message = await self._next("answer", problem, value)
         if "error" in message:
-            where = ""
-            if len(self._statements) > 1 and message.get("step") is not None:
-                where = f"\nIt stopped at: {_quoted(self._statements[message['step']])}"
-            raise BrowserError(f"{message['error']}{where}")
+            raise BrowserError(message["error"] + self.stopping_place())
         return str(message["value"])
 
     async def _next(self, method: str, *values: Any) -> dict[str, Any]:
@@ -163,11 +176,15 @@ class ScriptRunner:
             if not re.search("navigated|destroyed|find context|closed", error.message):
                 raise
             raise BrowserError(
-                "The page changed while the script was waiting, which ended it. Do what is left "
-                "in a new call. With click(), goto() and wait(), a script carries on by itself."
+                "The page changed while the script was waiting, as it does after a link's "
+                f".click() or a form's .submit(), and the script ended with it.\n{_HOW_TO_GO_ON}"
             ) from None
-        self.logged += message["logged"]
+        self._note(message)
         return message
+
+    def _note(self, message: dict[str, Any]) -> None:
+        self.logged += message["logged"]
+        self._step = message.get("step")
 
     async def _call(self, method: str, *values: Any, by_value: bool = True) -> Any:
         assert self._host is not None
@@ -208,6 +225,16 @@ def _last_uses(statements: list[Statement]) -> dict[str, int]:
         for word in re.findall(r"[\w$]+", statement.text):
             last[word] = max(last.get(word, 0), len(statements) if statement.function else at)
     return last
+
+
+def _left_the_page(call: dict[str, Any], count: int, statement: Statement) -> str:
+    name, target = call["name"], call.get("0")
+    is_short = isinstance(target, str | int) and len(str(target)) < 200
+    shown = json.dumps(target, ensure_ascii=False) if is_short else "…"
+    return (
+        f"{name}({shown}) was done and the page was replaced, which ended the script. That was "
+        f"{name} number {count} inside: {_quoted(statement)} Nothing after it ran.\n{_HOW_TO_GO_ON}"
+    )
 
 
 def _quoted(statement: Statement) -> str:

@@ -25,6 +25,7 @@ from core import threads
 from core.browser.errors import BrowserError
 from core.browser.local import LocalPage, LocalSite
 from core.browser.logins import Logins
+from core.browser.tabs.requests import RequestLog
 from core.browser.tabs.tab import ReferenceCounter, Tab
 from core.browser.tabs.transfers import copy_for_upload, keep_download
 from core.network.policy import parse_url
@@ -59,6 +60,8 @@ class BrowserSession:
         self.used_at = time.monotonic()
         self.answer: bool | str | None = None
         """How to answer a confirm or a prompt. None while no script runs, which declines."""
+        self.requests: RequestLog | None = None
+        """None while no script runs."""
         self.downloaded: list[str] = []
         self.sources: set[LocalSite | None] = set()
         """Whose content the call under way may show. None stands for the web."""
@@ -178,7 +181,7 @@ class BrowserSession:
         page.on("download", lambda file: _spawn(self._downloads, self._on_download(file)))
         page.on("popup", lambda popup: _spawn(self._popups, self._on_popup(popup, site)))
         page.on("framenavigated", self._on_navigation)
-        page.on("request", self._on_request)
+        page.on("request", lambda request: self._on_request(request, site))
         page.on("websocket", lambda socket: self._note_host(socket.url))
         page.on("response", self._on_response)
         page.on("crash", self._on_crash)
@@ -204,12 +207,14 @@ class BrowserSession:
 
     def _on_window_open(self, event: object) -> None:
         self._popup_expected = True
+        if self.requests:
+            self.requests.opened_tab = True
 
     async def _on_popup(self, page: Page, site: LocalSite | None) -> None:
         self._popup_expected = False
         number = await self._add_tab(page, site=site)
         # A window that opens by itself, between calls, must not become the current tab.
-        if self.answer is not None:
+        if self.requests:
             self.current = number
         current = " and is now the current one" if self.current == number else ""
         self.report(f"Tab {number} opened{current}.")
@@ -238,7 +243,9 @@ class BrowserSession:
         if not frame.parent_frame and frame.url and not frame.url.startswith(_SCHEMES):
             _spawn(self._background, frame.page.close())
 
-    def _on_request(self, request: Request) -> None:
+    def _on_request(self, request: Request, site: LocalSite | None) -> None:
+        if self.requests and site in self.sources:
+            self.requests.on_request(request)
         if request.resource_type in ("fetch", "xhr", "eventsource"):
             self._note_host(request.url)
 
@@ -249,9 +256,8 @@ class BrowserSession:
             self._requested_hosts = [*others, host]
 
     def _on_response(self, response: Response) -> None:
-        is_fetch = response.request.resource_type in ("fetch", "xhr")
-        if self.answer is not None and is_fetch and response.status >= 400:
-            self.report(f"A request to {response.url} got status {response.status}.")
+        if self.requests:
+            self.requests.on_response(response)
 
     async def _on_dialog(self, dialog: Dialog) -> None:
         if dialog.type in ("alert", "beforeunload"):

@@ -48,6 +48,15 @@ def web_address(url: str) -> str:
     return url
 
 
+def without_login(url: str) -> str:
+    return re.sub(r"^(https?://)[^/@]*@", r"\1", url)
+
+
+def has_failed(request: Request) -> bool:
+    """Whether it broke down. One that the page gave up did not."""
+    return request.failure is not None and "ERR_ABORTED" not in request.failure
+
+
 class Tab:
     def __init__(
         self,
@@ -77,8 +86,7 @@ class Tab:
     @property
     def url(self) -> str:
         url = self.failed.url if self.failed else self.page.url
-        url = self.site.as_file_urls(url) if self.site else url
-        return re.sub(r"^(https?://)[^/@]*@", r"\1", url)
+        return without_login(self.site.as_file_urls(url) if self.site else url)
 
     @property
     def status(self) -> int:
@@ -232,7 +240,7 @@ class Tab:
         self._images.pop(request, None)
         if self._requests.pop(request, None):
             self._traffic_at = time.monotonic()
-        if self._is_page(request) and request.failure and "ERR_ABORTED" not in request.failure:
+        if self._is_page(request) and has_failed(request):
             self.failed = request
 
     def _is_page(self, request: Request) -> bool:

@@ -111,8 +111,9 @@ async def test_a_script_carries_on_across_pages_with_its_variables(agent, site):
 async def test_a_script_that_cannot_carry_on_says_so(agent, site):
     site.serve("<h1>List</h1><a href=/again>Next</a>", path="/again")
     await agent.open("<a href=/again>Next</a>")
-    with pytest.raises(BrowserError, match=r"(?s)ended the script inside.*Now at .*/again"):
-        await agent.run("for (let n = 0; n < 3; n++) await click('Next')")
+    told = r'(?s)^click\("Next"\) was done.*click number 2 inside: `for .*fetch.*Now at .*/again'
+    with pytest.raises(BrowserError, match=told):
+        await agent.run("for (const target of ['body', 'Next', 'Next']) await click(target)")
     with pytest.raises(BrowserError, match="`link` belonged to the old one"):
         await agent.run("const link = document.links[0]; await click(link); return link.href")
     with pytest.raises(BrowserError, match="changed while the script was waiting"):

@@ -5,6 +5,8 @@ from dataclasses import replace
 import pytest
 
 from core import lifecycle
+from core.browser.browser import BrowserError
+from core.browser.browser import ScriptResult as PageResult
 from core.learning.digest import digest
 from core.learning.gate import Trace, judge_script
 from core.sandbox.run import ScriptResult
@@ -133,3 +135,25 @@ async def test_the_first_long_script_of_each_task_gets_the_whole_hint_though_it_
         bare, first, second = map(last_result, bot.requests[-3:])
         assert bare == "42" and f'script="memory/history/{task}/2", edits=[old, new]' in first
         assert f"memory/history/{task}/3" in second and "edits" not in second
+
+
+@pytest.mark.parametrize("edits", [["titel", "title"], '["titel", "title"]'])
+async def test_a_browser_script_is_corrected_in_the_same_way(bot, edits):
+    async def execute(place, script, *, tab, **_):
+        bot.ran.append((script, tab))
+        if "titel" in script:
+            raise BrowserError("TypeError")
+        return PageResult("Shop", "")
+
+    bot.agent.browser.execute = execute
+    broken = "// Reads the shop's name.\n" * 20 + "document.titel.trim()"
+    mend = call("web_execute_js", script="memory/history/1/2", edits=edits)
+    other = call("web_execute_js", script="memory/history/1/1")
+    first = call("web_execute_js", script=broken, tab=2)
+    await bot.do("Name it", FIRST, first, mend, other, again(3), say("Shop."))
+
+    failed, mended, *refused = map(last_result, bot.requests[2:])
+    assert 'web_execute_js(script="memory/history/1/2", edits=[old, new])' in failed
+    assert mended == "Shop\n[Worktop] This script is memory/history/1/3."
+    assert bot.ran[1:] == [(broken, 2), (broken.replace("titel", "title"), 2)]
+    assert "no script for web_execute_js" in refused[0] and "no script for code_run" in refused[1]
