@@ -45,9 +45,8 @@ class Openers {
 
   // Whether it is closed, and not hidden for good.
   canOpen(element) {
-    const names = `${element.getAttribute("class")} ${element.getAttribute("id")}`;
     if (element.matches(OPENABLE) || element.firstElementChild?.matches(OPENABLE)) return true;
-    return OPENABLE_NAMES.test(names) || this.candidates(element).length > 0;
+    return OPENABLE_NAMES.test(classAndId(element)) || this.candidates(element).length > 0;
   }
 
   advice(element) {

@@ -1,7 +1,7 @@
 // Finds the element that a helper names.
 
 // A label without the stars and colons around it.
-const plain = (text) =>
+const bareLabel = (text) =>
   trimmed(withoutDetails(text ?? ""))
     .replace(/^[\s*]+/, "")
     .replace(/(?<![\s:*])[\s:*]+$/, "");
@@ -36,7 +36,7 @@ function matchingText(wanted, test) {
     const before = found.length;
     element.querySelectorAll(":scope > *").forEach(search);
     const whole = found.length === before && element.matches && visible(element);
-    if (whole && test(plain(textOf(element)))) found.push(element);
+    if (whole && test(bareLabel(textOf(element)))) found.push(element);
   };
   for (const root of [document.body, ...roots]) if (root) search(root);
   return found;
@@ -45,14 +45,14 @@ function matchingText(wanted, test) {
 // The ways to read a target, from the strictest to the loosest.
 function strategies(target, { controls }) {
   const literal = target.startsWith("text=");
-  const exact = plain(literal ? target.slice(5) : target);
+  const exact = bareLabel(literal ? target.slice(5) : target);
   const wanted = exact.toLowerCase();
   const same = (text) => text.toLowerCase() === wanted;
   const within = new RegExp(`(?<![a-z0-9])${RegExp.escape(wanted)}(?![a-z0-9])`);
   const part = (text) => within.test(text.toLowerCase());
   const controlsWhere = (test) => controls.filter(test).map(({ element }) => element);
-  const named = (test) => () =>
-    controlsWhere((one) => [one.name, one.accessibleName].map(plain).some(test));
+  const byName = (test) => () =>
+    controlsWhere((one) => [one.name, one.accessibleName].map(bareLabel).some(test));
   const hasKey = ({ element }) => NAME_KEYS.some((key) => element.getAttribute(key) === target);
   const bySelector = () => {
     const all = literal ? [] : matchingSelector(target);
@@ -62,19 +62,19 @@ function strategies(target, { controls }) {
   // Plain words may be a mere mention of a control, so that control is offered beside them.
   const words = (test) => () => {
     const found = matchingText(wanted, test);
-    const similar = found.length && !literal ? named(part)() : [];
+    const similar = found.length && !literal ? byName(part)() : [];
     const holders = new Set(found.flatMap((one) => [...ancestors(one)]));
     return [...found, ...similar.filter((control) => !holders.has(control))];
   };
   if (!wanted) return [bySelector];
   return [
-    named((text) => text === exact),
-    named(same),
+    byName((text) => text === exact),
+    byName(same),
     () => controlsWhere(hasKey),
     words((text) => text === exact),
     words(same),
     bySelector,
-    named(part),
+    byName(part),
     () => matchingText(wanted, part),
   ];
 }
@@ -82,7 +82,7 @@ function strategies(target, { controls }) {
 function describe(element, reader) {
   const known = reader?.controls.find((control) => control.element === element);
   const kind = kindOf(element, getComputedStyle(element)) ?? element.localName;
-  return `[${referenceOf(element)} ${kind}: ${plain(known?.name ?? textOf(element))}]`;
+  return `[${referenceOf(element)} ${kind}: ${bareLabel(known?.name ?? textOf(element))}]`;
 }
 
 // The best matches for a label or a selector, with a rank that is lower for stricter ones.

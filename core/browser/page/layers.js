@@ -60,8 +60,7 @@ class Layers {
       return !outlined() && !closestStyled(element, (outer) => /text/.test(outer.backgroundClip));
     }
     if (!similarColours(colour, this.backgroundOf(element)) || outlined()) return false;
-    const decorated = (outer) =>
-      ["::before", "::after"].some((part) => getComputedStyle(outer, part).position === "absolute");
+    const decorated = (outer) => pseudoStyles(outer).some((one) => one.position === "absolute");
     // A picture or a panel may still lie between the text and its background.
     const base = closestStyled(element, (outer) => alphaOf(outer.backgroundColor));
     const within = (other) => !base || contains(base, other);

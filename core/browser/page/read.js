@@ -279,9 +279,9 @@ class PageReader {
     if (!label && kind === "clickable" && !element.getBoundingClientRect().height) return;
     // Other controls without visible words still show a shape or an icon, and keep their name.
     const bare = kind === "link" && !words && label && !element.firstElementChild;
-    const drawn = (part) => getComputedStyle(element, part).content !== "none";
     if (bare && element.textContent.trim() && style.backgroundImage === "none") {
-      if (!accessibleName && !drawn("::before") && !drawn("::after")) return;
+      const drawn = pseudoStyles(element).some(({ content }) => content !== "none");
+      if (!accessibleName && !drawn) return;
     }
     // Footnote marks and the anchors of headings lead nowhere new.
     const isMark = kind === "link" && !accessibleName && /^(\[\w+\]|[#¶§^↑]?)$/.test(words);
@@ -291,8 +291,7 @@ class PageReader {
     label ||= element.type === "submit" && !element.firstChild ? "Submit" : markupName(element);
     this.controls.push({ element, name: label, accessibleName });
     const text = formatControl(element, kind, label, this.keyword);
-    const apart = field || kind !== "link";
-    const gap = (edge) => (apart || edge.test(name) ? " " : "");
+    const gap = (edge) => (field || kind !== "link" || edge.test(name) ? " " : "");
     // A link with no words is nearly always a picture beside a link that has them.
     const minor = kind === "link" && !words && element.querySelector("img");
     const shown = minor && !this.oneLine ? optional(withDetails(text)) : text;

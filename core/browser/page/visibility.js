@@ -14,6 +14,9 @@ const contains = (outer, inner) => ancestors(inner).some((one) => one === outer)
 const unrelated = (one, other) => !contains(one, other) && !contains(other, one);
 const closestStyled = (inner, test) => ancestors(inner).find((one) => test(getComputedStyle(one)));
 const isScrollable = (element) => /auto|scroll/.test(getComputedStyle(element).overflowY);
+const classAndId = (element) => `${element.getAttribute("class")} ${element.getAttribute("id")}`;
+const pseudoStyles = (element) =>
+  ["::before", "::after"].map((part) => getComputedStyle(element, part));
 const middleOf = ({ left, top, width, height }) => [left + width / 2, top + height / 2];
 const alphaOf = (colour) => +(/(?:^rgba.*,|\/) ([\d.]+)\)$/.exec(colour)?.[1] ?? 1);
 

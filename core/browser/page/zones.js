@@ -42,9 +42,8 @@ function assignZones({ lines, boxes, blocked }) {
   const small = size(page) < SMALL_PAGE;
   for (const box of blocked ? [] : boxes) {
     const { element } = box;
-    const names = `${element.getAttribute("class")} ${element.getAttribute("id")}`;
-    const hinted =
-      !small && MARGIN_WORDS.test(names.replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase());
+    const names = classAndId(element).replace(/([a-z])([A-Z])/g, "$1 $2");
+    const hinted = !small && MARGIN_WORDS.test(names.toLowerCase());
     if (element.matches(DIALOGS) && getComputedStyle(element).position !== "static") {
       assign(box, DIALOG);
     } else if (element.matches(LANDMARKS) || (hinted && !element.querySelector("h1"))) {

@@ -155,14 +155,13 @@ class ScriptRunner:
         while "name" in message:
             problem, value = await self._perform(message)
             statement = self._statements[message["step"]]
-            calls[message["step"], message["name"]] += 1
+            calls[key := (message["step"], message["name"])] += 1
             gone = self.tab.loads != loads or self.tab.page.is_closed()
             if gone or (statement.one_call and self._session.current != number and not problem):
                 if problem:
                     raise BrowserError(problem + self.stopping_place())
                 if not statement.one_call:
-                    count = calls[message["step"], message["name"]]
-                    raise BrowserError(_left_the_page(message, count, statement))
+                    raise BrowserError(_left_the_page(message, calls[key], statement))
                 return Interrupted(message["step"], message["variables"])
             message = await self._next("answer", problem, value)
         if "error" in message:

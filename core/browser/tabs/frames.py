@@ -73,14 +73,12 @@ class FrameContext:
         return await call_function(self.cdp, source, *values, returnByValue=by_value, **where)
 
     async def resolve(self, node: int) -> Handle:
-        where = {"backendNodeId": node, "executionContextId": self.context, "objectGroup": "call"}
-        return Handle((await self.cdp.send("DOM.resolveNode", where))["object"]["objectId"])
+        return await _resolve(self.cdp, node, executionContextId=self.context, objectGroup="call")
 
     async def page_handle(self, name: str, *values: Any) -> Handle:
         """Return a handle to an element that the page's own scripts can use."""
         node = await describe(self.cdp, await self.call(name, *values, by_value=False))
-        where = {"backendNodeId": node["backendNodeId"]}
-        return Handle((await self.cdp.send("DOM.resolveNode", where))["object"]["objectId"])
+        return await _resolve(self.cdp, node["backendNodeId"])
 
     async def mark_click_handlers(self) -> None:
         """Many controls are plain elements with a click handler, which only the debugger sees."""
@@ -136,6 +134,11 @@ class FrameContexts:
             except Error:
                 self._remote.pop(frame, None)
         raise Error("Frame: it is still loading")
+
+
+async def _resolve(cdp: CDPSession, node: int, **where: Any) -> Handle:
+    found = await cdp.send("DOM.resolveNode", {"backendNodeId": node, **where})
+    return Handle(found["object"]["objectId"])
 
 
 async def _enter(
