@@ -6,6 +6,7 @@ import sys
 import click
 
 from bot.config import load_settings
+from bot.operation.allocator import use_one_heap
 from bot.operation.locks import exclusively, sole_user_of_tokens
 from bot.operation.serving import serve
 
@@ -29,6 +30,7 @@ def run(context: click.Context) -> None:
 
         context.invoke(chat)
         return
+    use_one_heap()
     if settings.cluster:
         from bot.cluster.serving import run_node
 
