@@ -9,7 +9,7 @@ from core.files.parsers.package import ENCRYPTED, Package
 from core.files.parsers.sheets.sheet import Workbook
 
 _LEGACY = {
-    "__substg1.0_": ("an Outlook message (.msg)", ".eml or PDF"),
+    "__substg1.0_": ("an Outlook message (.msg) that is damaged or unusual", ".eml or PDF"),
     "WordDocument": ("a legacy Word file (.doc)", ".docx"),
     "PowerPoint Document": ("a legacy PowerPoint file (.ppt)", ".pptx"),
     "Workbook": ("a legacy Excel file (.xls) that is damaged or unusual", ".xlsx"),

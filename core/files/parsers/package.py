@@ -23,7 +23,6 @@ LARGEST_PART, LARGEST_STREAMED = 150_000_000, 2_000_000_000
 class Link:
     kind: str
     target: str
-    external: bool = False
 
 
 class Package:
@@ -69,12 +68,21 @@ class Package:
             self._links[part] = {entry.get("Id", ""): _link(folder, entry) for entry in entries}
         return self._links[part]
 
+    def target(self, part: str, link_id: str | None) -> str:
+        """The part or the address that one of a part's links leads to, or an empty string."""
+        link = self.links(part).get(link_id or "")
+        return link.target if link else ""
+
     def related(self, part: str, kind: str) -> list[str]:
         links = self.links(part).values()
         return [link.target for link in links if link.kind == kind and link.target in self]
 
     def roots(self, part: str, kind: str) -> list[Element]:
         return [self.xml(name) for name in self.related(part, kind)]
+
+    def entries(self, part: str, kind: str) -> list[Element]:
+        """What the related parts of one kind list, such as styles or people."""
+        return [entry for root in self.roots(part, kind) for entry in root]
 
     def named(self, kind: str, description: str, part: str) -> str:
         """Names a picture or a file that lies in this one, or at an address, and the way to it."""
@@ -93,8 +101,8 @@ class Package:
 
 
 def _link(folder: str, entry: Element) -> Link:
-    target, external = entry.get("Target", ""), entry.get("TargetMode") == "External"
-    if not external and not target.startswith("#"):
+    target = entry.get("Target", "")
+    if entry.get("TargetMode") != "External" and not target.startswith("#"):
         path = unquote(target).replace("\\", "/")
         target = posixpath.normpath(posixpath.join(folder, path)).lstrip("/")
-    return Link(entry.get("Type", "").rpartition("/")[2], target, external)
+    return Link(entry.get("Type", "").rpartition("/")[2], target)

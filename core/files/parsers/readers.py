@@ -131,8 +131,8 @@ def _reader(kind: str) -> Reader:
 def members_of(data: bytes) -> Iterator[Member]:
     kind = format_of(data)
     if kind == "office":
-        kind = "archive" if data.startswith(b"PK") else None
-    return iter(()) if kind in (None, "picture") else _reader(kind or "").members(data)
+        kind = "archive" if kinds.is_zip(data) else None
+    return _reader(kind).members(data) if kind and kind != "picture" else iter(())
 
 
 def _plain(data: bytes) -> list[str]:

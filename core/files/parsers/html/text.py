@@ -31,7 +31,6 @@ _EMBEDDED = {
     "video": "Video",
     "audio": "Sound",
 }
-_NUMBERING = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 _WIDEST, _REPEATED = 1000, 100
 """The columns that a cell may span, and those in which one that spans rows is repeated."""
 
@@ -104,7 +103,7 @@ class _Writer:
                 self.element(child, inner)
             elif tag == "ol":
                 number = integer(child.attributes.get("value"), number)
-                form = _NUMBERING.get(given.get("type", ""), "decimal")
+                form = counters.form_like(given.get("type") or "1")
                 self.element(child, inner, f"{counters.spelled(number, form)}. ")
                 number += step
             else:

@@ -16,6 +16,7 @@ from compressed_rtf import decompress
 from core.files.parsers.charsets import decoded
 
 SUBJECT, TEXT, RTF, HTML, DATA, SHORT_NAME = 0x37, 0x1000, 0x1009, 0x1013, 0x3701, 0x3704
+LONG_NAME, DISPLAY_NAME = 0x3707, 0x3001
 CODE_PAGE, _HTML_CODE_PAGE = 0x3FFD, 0x3FDE
 NAMED = 0x10000
 """Added to the id of a property that each file numbers anew."""
@@ -66,11 +67,11 @@ def as_mime(item: Item) -> Message:
             message[name] = " ".join(value.split())
     message.attach(MIMEMultipart("alternative", _subparts=_bodies(item)))
     for file in item.files:
-        name, data = item.text(file, 0x3707, SHORT_NAME, 0x3001), file.get(DATA)
+        name, data = item.text(file, LONG_NAME, SHORT_NAME, DISPLAY_NAME), file.get(DATA)
         if not isinstance(data, bytes):
             where = item.text(file, 0x370D, 0x3708) or "a place that it does not name"
             note = f"[The attachment {name} is not in this file: it links to {where}]"
-            message.attach(_part("text/plain", note.encode(), "utf-8"))
+            message.attach(text_part(note))
             continue
         part = _part("application/octet-stream", data)
         part.add_header("Content-Disposition", "attachment", filename=("utf-8", "", name))
@@ -86,7 +87,7 @@ def _headers(item: Item) -> dict[str, str]:
     found = {"From": author, "Sender": "" if sender.startswith(author) else sender}
     for kind, (name, shown) in enumerate({"To": 0xE04, "Cc": 0xE03, "Bcc": 0xE02}.items(), 1):
         people = (each for each in item.recipients if number(each, 0xC15) & 3 == kind)
-        listed = ", ".join(item.person(each, 0x3001, 0x39FE, 0x3003) for each in people)
+        listed = ", ".join(item.person(each, DISPLAY_NAME, 0x39FE, 0x3003) for each in people)
         found[name] = listed or item.text(own, shown)
     for name, keys in _TIMES.items():
         ticks = next(filter(None, (number(own, key, 8) for key in keys)), 0)
@@ -101,9 +102,9 @@ def _headers(item: Item) -> dict[str, str]:
 
 def _bodies(item: Item) -> list[Message]:
     own = item.own
-    plain = [_part("text/plain", item.text(own, TEXT).encode(errors="replace"), "utf-8")]
+    plain = [text_part(item.text(own, TEXT))]
     if isinstance(page := own.get(HTML), str):
-        return [*plain, _part("text/html", page.encode(errors="replace"), "utf-8")]
+        return [*plain, text_part(page, "text/html")]
     if page:
         code_page = number(own, _HTML_CODE_PAGE)
         return [*plain, _part("text/html", page, f"cp{code_page}" if code_page else "us-ascii")]
@@ -111,9 +112,13 @@ def _bodies(item: Item) -> list[Message]:
         try:
             return [*plain, _part("text/rtf", decompress(packed))]
         except Exception:  # The library raises nothing narrower.
-            note = b"[Its formatted text is damaged. Ask for another copy.]"
-            return [_part("text/plain", note + b"\n" + item.text(own, TEXT).encode(), "utf-8")]
+            note = "[Its formatted text is damaged. Ask for another copy.]"
+            return [text_part(f"{note}\n{item.text(own, TEXT)}")]
     return plain
+
+
+def text_part(text: str, kind: str = "text/plain") -> Message:
+    return _part(kind, text.encode(errors="replace"), "utf-8")
 
 
 def _part(kind: str, data: bytes, charset: str = "us-ascii") -> Message:

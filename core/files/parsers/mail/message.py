@@ -13,10 +13,12 @@ from core.files.errors import FileError
 from core.files.parsers.charsets import decoded
 from core.files.parsers.html.document import Pages, extension, text_of
 from core.files.parsers.mail import headers, tnef
+from core.files.parsers.mail.mapi import text_part
 from core.files.parsers.members import Member, Names, attachment, label, reach
 from core.files.parsers.rtf import document as rtf
 
 DEEPEST = 50
+_TOO_DEEP = f"Its parts lie over {DEEPEST} deep."
 _BODIES = ("text/plain", "text/html", "text/rtf", "application/rtf", "text/rfc822-headers")
 _SEPARATOR = re.compile(rb"(?:\A|(?<=\n\n)|(?<=\n\r\n))From \S+ [^\n]*\d\d:\d\d[^\n]*\n")
 _SEALED = {
@@ -47,11 +49,7 @@ def _messages(data: bytes) -> Iterator[Message]:
     try:
         yield from map(headers.parsed, filter(None, texts))
     except RecursionError:
-        raise _too_deep() from None
-
-
-def _too_deep() -> FileError:
-    return FileError(f"Its parts lie over {DEEPEST} deep.")
+        raise FileError(_TOO_DEEP) from None
 
 
 class Mailbox:
@@ -89,9 +87,9 @@ class Mailbox:
         """Keeps the files, and yields each stretch of text as its forms, the plainest first."""
         kind = part.get_content_type()
         if depth > DEEPEST:
-            raise _too_deep()
+            raise FileError(_TOO_DEEP)
         if sealed := _SEALED.get(str(part.get_param("smime-type", kind))):
-            yield [_note(f"[{sealed}.]")]
+            yield [text_part(f"[{sealed}.]")]
         if kind.startswith("multipart/") and part.is_multipart():
             inside = [
                 list(self._walk(child, depth + 1, kind == "multipart/related"))
@@ -104,11 +102,10 @@ class Mailbox:
             else:
                 yield from chain(*forms)
             if any("CloseBoundary" in type(defect).__name__ for defect in part.defects):
-                yield [_note("[The message is cut short here. Ask for another copy.]")]
+                yield [text_part("[The message is cut short here. Ask for another copy.]")]
         elif kind == "message/delivery-status":
-            yield [
-                _note("\n".join(f"{k}: {v}" for block in _children(part) for k, v in block.items()))
-            ]
+            report = (f"{k}: {v}" for block in _children(part) for k, v in block.items())
+            yield [text_part("\n".join(report))]
         elif (data := _bytes(part)).startswith(kinds.TNEF):
             yield from self._walk(tnef.message(data), depth + 1)
         elif (
@@ -179,11 +176,6 @@ def _bytes(part: Message) -> bytes:
     data = b"".join(child.as_bytes() for child in _children(part))
     packed = part.get("Content-Transfer-Encoding", "").strip().lower() == "base64"
     return base64.b64decode(data + b"==") if packed else data
-
-
-def _note(text: str) -> Message:
-    (note := Message()).set_payload(text, "utf-8")
-    return note
 
 
 def _words(text: list[str]) -> list[str]:

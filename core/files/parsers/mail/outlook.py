@@ -48,7 +48,8 @@ class _File:
             elif entry.name.startswith("__attach"):
                 item.files.append(file := self._properties(entry, inside, 8))
                 if inner := entry.kids_dict.get(_INNER.lower()):
-                    file |= self._embedded(inner, (*inside, _INNER), item.text(file, 0x3001))
+                    name = item.text(file, mapi.DISPLAY_NAME)
+                    file |= self._embedded(inner, (*inside, _INNER), name)
         return mapi.as_mime(item)
 
     def _embedded(self, folder: Any, path: tuple[str, ...], name: str) -> mapi.Properties:
@@ -56,7 +57,7 @@ class _File:
         if _FIXED in folder.kids_dict:
             return {
                 mapi.DATA: self.message(folder, path).as_bytes(),
-                0x3707: f"{name or 'message'}.eml",
+                mapi.LONG_NAME: f"{name or 'message'}.eml",
             }
         largest = max(folder.kids, key=lambda entry: entry.size, default=None)
         return {mapi.DATA: self._stream([*path, largest.name]) if largest and largest.size else b""}

@@ -34,8 +34,7 @@ def message(data: bytes) -> Message:
                 _read(BytesIO(value), properties)
     found = mapi.as_mime(item)
     if at > len(data):
-        (note := Message()).set_payload("[winmail.dat is cut short. Ask for another copy.]")
-        found.attach(note)
+        found.attach(mapi.text_part("[winmail.dat is cut short. Ask for another copy.]"))
     return found
 
 

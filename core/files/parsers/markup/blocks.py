@@ -7,9 +7,8 @@ from textwrap import shorten
 from core.files import marks
 from core.files.parsers.markup.cells import row_line
 
-FORMATTING = marks.named(
-    "Bold, italics, underlining and colours are not shown", reach="Read them with code_run."
-)
+NO_EMPHASIS = "Bold, italics, underlining and colours are not shown"
+FORMATTING = marks.named(NO_EMPHASIS, reach="Read them with code_run.")
 ANIMATIONS = marks.named("Animations are not shown", reach="Read them with code_run.")
 BARE = "[Shapes without text: "
 _MOST_LISTED = 20
@@ -35,6 +34,22 @@ def connector(start: str, end: str, heads: tuple[bool, bool]) -> str:
     return marks.named(
         "Connector", f" {sign} ".join(opening(x, 60) or "(a shape)" for x in (start, end))
     )
+
+
+def annotated(lines: list[str], description: str, address: str) -> list[str]:
+    """A shape's lines, with its description and its link unless they already give them."""
+    wording = " ".join(description.split()).removesuffix(".")
+    if description and not any(wording in line for line in lines):
+        lines = [marks.named("Described as", description), *lines]
+    if address and address not in "".join(lines):
+        lines = [*lines[:-1], marks.link("".join(lines[-1:]), address)]
+    return lines
+
+
+def in_paragraph(lines: Sequence[str], has_text: bool) -> str:
+    """A lone picture stays among the words around it. More than that takes lines of its own."""
+    text = "\n".join(lines)
+    return f"\n{text}\n" if has_text or len(lines) > 1 else text
 
 
 def bare_shapes(kinds: Iterable[str]) -> list[str]:

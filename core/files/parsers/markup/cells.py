@@ -1,6 +1,11 @@
 """A table's cells, which may show more than their values, and a row of them as a line."""
 
+import re
 from collections.abc import Iterable
+
+from core.files import marks
+
+_LINK_FORMULA = re.compile(r'HYPERLINK\(\s*"([^"]+)"\s*[,;)]', re.IGNORECASE)
 
 
 class TextCell(str):
@@ -15,7 +20,7 @@ class MarkedCell(str):
     shown: str
 
 
-class _MarkedTextCell(MarkedCell, TextCell):
+class MarkedTextCell(MarkedCell, TextCell):
     pass
 
 
@@ -27,9 +32,18 @@ def showing(cell: str, text: str) -> str:
     """The same value, which is shown as `text`."""
     if text == shown(cell):
         return cell
-    marked = _MarkedTextCell(cell) if isinstance(cell, TextCell) else MarkedCell(cell)
+    marked = MarkedTextCell(cell) if isinstance(cell, TextCell) else MarkedCell(cell)
     marked.shown = text
     return marked
+
+
+def linked(cell: str, address: str) -> str:
+    return showing(cell, marks.link(shown(cell), address)) if address else cell
+
+
+def formula_link(formula: str) -> str:
+    """The address in a formula that makes a link, or an empty string."""
+    return link[1] if (link := _LINK_FORMULA.match(formula)) else ""
 
 
 def row_line(cells: Iterable[str]) -> str:

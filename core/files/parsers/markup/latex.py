@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 from core.files import marks
 from core.files.parsers.markup.runs import Change
 from core.files.parsers.markup.symbols import drawn
-from core.files.parsers.markup.tree import is_on, value, words
+from core.files.parsers.markup.tree import is_on, switched_on, words
 
 _ACCENTS = {
     **dict.fromkeys("\u0302^ˆ", "hat"),
@@ -77,9 +77,7 @@ def from_omml(node: Element) -> str:
     text = "".join(text for _, text in children) or _escaped((node.text or "").strip())
     if node.tag in ("ins", "del"):
         return Change(node.tag == "ins", node.get("author", "")).marked(text)
-    if node.tag == "r" and (node.find("rPr/strike") is not None):
-        return marks.struck(text) if is_on(value(node, "rPr/strike") or "1") else text
-    return text
+    return marks.struck(text) if switched_on(node, "rPr/strike") else text
 
 
 def from_mathml(node: Element) -> str:

@@ -65,7 +65,13 @@ def value(element: Element | None, path: str, name: str = "val") -> str:
 
 
 def is_on(setting: str | None) -> bool:
-    return setting not in (None, "0", "false", "off", "none")
+    return setting not in (None, "", "0", "false", "off", "none")
+
+
+def switched_on(parent: Element, path: str) -> bool:
+    """An element such as `<strike/>` is on by being there, unless its value says otherwise."""
+    found = parent.find(path)
+    return found is not None and is_on(found.get("val", "1"))
 
 
 def integer(text: str | None, default: int = 0) -> int:

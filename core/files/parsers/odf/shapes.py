@@ -33,21 +33,19 @@ class Shapes:
     def add_forms(self, forms: Element) -> None:
         self._controls |= {key: each for each in forms.iter() if (key := each.get("id"))}
 
-    def lines(self, shape: Element) -> Iterator[str]:
+    def lines(self, shape: Element) -> list[str]:
         description = ": ".join(words(each) for each in shape if each.tag in ("title", "desc"))
         lines = list(self._content(shape, description))
         self._texts[shape.get("id", "")] = " ".join(" ".join(lines).split())
-        if description and not any(description.removesuffix(".") in line for line in lines):
-            lines.insert(0, marks.named("Described as", description))
-        if address := shape.get("href") or value(shape, "event-listeners/*", "href"):
-            lines[-1:] = [marks.link("".join(lines[-1:]), address)]
+        address = shape.get("href") or value(shape, "event-listeners/*", "href")
+        lines = blocks.annotated(lines, description, address)
         if shape.get("start-shape") and shape.get("end-shape"):
             self._connectors.append(shape)
         elif not lines and shape.tag not in ("frame", "g"):
             self._bare.append(
                 value(shape, "enhanced-geometry", "type").removeprefix("ooxml-") or shape.tag
             )
-        return map(marks.hidden, lines) if shape.get("display") == "none" else iter(lines)
+        return list(map(marks.hidden, lines)) if shape.get("display") == "none" else lines
 
     def closing(self) -> list[str]:
         """The connectors and the shapes without text, of those that were read since last time."""
@@ -97,12 +95,9 @@ def lies_off(shape: Element, layout: Element | None) -> bool:
 
 
 def _box(shape: Element) -> Box | None:
-    placed = (
-        next((each for each in shape.iter() if each.get("x")), None)
-        if shape.tag in SHAPES
-        else None
-    )
-    if placed is None:
+    """A group has no place of its own, and takes that of its first shape."""
+    placed = next((each for each in shape.iter() if each.get("x")), None)
+    if placed is None or shape.tag not in SHAPES:
         return None
     return Box(*(_points(placed.get(name, "")) for name in ("x", "y", "width", "height")))
 

@@ -10,8 +10,7 @@ from xml.etree.ElementTree import Element
 from core.files import marks
 from core.files.child import SECONDS
 from core.files.errors import FileError
-from core.files.parsers.markup import blocks
-from core.files.parsers.markup.cells import TextCell, showing, shown
+from core.files.parsers.markup.cells import TextCell, formula_link, linked, showing, shown
 from core.files.parsers.markup.runs import PLAIN, joined
 from core.files.parsers.markup.tree import integer, outermost, streamed, words
 from core.files.parsers.odf.closing import closing_lines
@@ -19,16 +18,8 @@ from core.files.parsers.odf.shapes import SHAPES
 from core.files.parsers.odf.styles import Styles, look_of
 from core.files.parsers.odf.text import Context, Text
 from core.files.parsers.package import LARGEST_STREAMED, Package
-from core.files.parsers.sheets.sheet import (
-    LONGEST,
-    WIDEST,
-    Sheet,
-    Workbook,
-    address,
-    comment_line,
-    filled_down,
-    merged_line,
-)
+from core.files.parsers.sheets import notes
+from core.files.parsers.sheets.sheet import LONGEST, WIDEST, Sheet, Workbook, address, filled_down
 
 _EVENTS = ("automatic-styles", "forms", "table-column", "table-row", "table")
 _NAMED = ("cell-range-address", "expression", "target-range-address")
@@ -53,8 +44,8 @@ class _Reader:
             if not above:
                 self._root = node
             elif node.tag == "automatic-styles":
-                grid = _Grid(text := Text(self._package, Styles(self._shared, node)))
-                self._text = text
+                self._text = Text(self._package, Styles(self._shared, node))
+                grid = _Grid(self._text)
             elif any(each.tag in ("table-row", "shapes", "dde-link") for each in above):
                 continue  # A table inside a cell or a shape.
             elif node.tag == "forms":
@@ -103,13 +94,9 @@ class _Reader:
             if each.tag in ("named-range", "named-expression", "database-range")
             and not each.get("name", "").startswith(("_", "Excel_BuiltIn"))
         ]
-        if names:
-            yield marks.named("Named ranges", blocks.listed(names, "; "))
+        yield from notes.named_ranges(names)
         for each in root.iter("data-pilot-table"):
-            yield marks.named(
-                "Pivot table",
-                f"{each.get('name')} in {each.get('target-range-address')}, as last refreshed",
-            )
+            yield notes.pivot_table(each.get("name", ""), each.get("target-range-address", ""))
         for each in root.iterfind(".//database-range[filter]"):
             yield marks.named("Filter", f"on {each.get('target-range-address')}")
         if root.find(".//tracked-changes/*") is not None:
@@ -166,15 +153,10 @@ class _Grid:
         )
         sheet.stored_rows = filled_down(rows, self._last_rows)
         sheet.contents += (line for each in table.iterfind("shapes") for line in text.blocks(each))
-        sheet.contents += [*text.shapes.closing(), *merged_line(self._merged)]
-        if rules := [x.get("target-range-address", "") for x in table.iter("conditional-format")]:
-            sheet.contents.append(
-                marks.named("Conditional formats", blocks.listed(rules), "Read them with code_run.")
-            )
-        if small := [
-            f"{x.get('cell-address')} of {x.get('data-range')}" for x in table.iter("sparkline")
-        ]:
-            sheet.contents.append(marks.named("Sparklines", blocks.listed(small)))
+        sheet.contents += [*text.shapes.closing(), *notes.merged(self._merged)]
+        ruled = [x.get("target-range-address", "") for x in table.iter("conditional-format")]
+        small = [(x.get("cell-address"), x.get("data-range")) for x in table.iter("sparkline")]
+        sheet.contents += [*notes.conditional_formats(ruled), *notes.sparklines(small)]
         sheet.contents += (
             marks.named("Link to another workbook", x.get("href", ""))
             for x in table.iter("table-source")
@@ -192,9 +174,8 @@ class _Grid:
         context, lines = self._context(name), list[str]()
         for child in node:
             if child.tag == "annotation":
-                self._sheet.contents.append(
-                    comment_line(address(row, column), *text.annotation(child))
-                )
+                comment = notes.comment(address(row, column), *text.annotation(child))
+                self._sheet.contents.append(comment)
             elif child.tag not in SHAPES:
                 lines += text.block(child, context)
             elif drawn := list(text.block(child)):
@@ -210,9 +191,7 @@ class _Grid:
             if not len(node) and not node.get("value-type"):
                 return f"={formula}"
             self._sheet.add_formula(row, column, formula)
-            if link := re.match(r'HYPERLINK\("([^"]+)"[;)]', formula):
-                return showing(cell, marks.link(shown(cell), link[1]))
-        return cell
+        return linked(cell, formula_link(formula))
 
     def _context(self, style: str) -> Context:
         if style not in self._contexts:

@@ -64,8 +64,8 @@ class Text:
             case "list":
                 yield from self._list(node, context)
             case "table":
-                label = " ".join(words(each) for each in node if each.tag in ("title", "desc"))
-                yield from [marks.named("Described as", label)] if label else []
+                if label := " ".join(words(x) for x in node if x.tag in ("title", "desc")):
+                    yield marks.named("Described as", label)
                 yield from blocks.table(
                     self._rows(node, replace(context, in_cell=True, counts=None)), context.in_cell
                 )
@@ -226,8 +226,7 @@ class Text:
             case "script":
                 return marks.named("Script", words(node) or node.get("href", ""))
             case tag if tag in SHAPES:
-                text = "\n".join(lines := list(self.shapes.lines(node)))
-                return text if len(lines) < 2 and node.find(".//p") is None else f"\n{text}\n"
+                return blocks.in_paragraph(self.shapes.lines(node), node.find(".//p") is not None)
         return None
 
     def annotation(self, node: Element) -> tuple[str, str]:

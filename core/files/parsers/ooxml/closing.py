@@ -10,9 +10,9 @@ _SHOWN = ("title", "subject", "creator", "keywords", "description", "category", 
 
 
 def closing_lines(package: Package) -> Iterator[str]:
-    core = (each for root in package.roots("", "core-properties") for each in root)
+    core = package.entries("", "core-properties")
     values = {each.tag: words(each) for each in core if each.tag in _SHOWN}
-    for root in (*package.roots("", "custom-properties"), *package.roots("", "customProperties")):
-        values |= {each.get("name", ""): words(each) for each in root}
+    custom = package.entries("", "custom-properties") + package.entries("", "customProperties")
+    values |= {each.get("name", ""): words(each) for each in custom}
     yield from properties(values)
     yield from leftovers(package)

@@ -19,12 +19,12 @@ _Boxes = dict[str, Box]
 
 
 def lines(package: Package, part: str, root: Element) -> Iterator[str]:
-    links, slides = package.links(part), root.findall("sldIdLst/sldId")
-    names = [link.target if (link := links.get(each.get("r:id", ""))) else "" for each in slides]
+    slides = root.findall("sldIdLst/sldId")
+    names = [package.target(part, each.get("r:id")) for each in slides]
     places = {name: f"slide {number}" for number, name in enumerate(names, 1)}
     sections = {value(each, "sldIdLst/sldId", "id"): each for each in root.iter("section")}
-    people = (*package.roots(part, "commentAuthors"), *package.roots(part, "authors"))
-    authors = {each.get("id", ""): each.get("name", "") for listed in people for each in listed}
+    people = package.entries(part, "commentAuthors") + package.entries(part, "authors")
+    authors = {each.get("id", ""): each.get("name", "") for each in people}
     layouts, unshown = _Layouts(package), dict[str, None]()
     for number, (entry, name) in enumerate(zip(slides, names, strict=True), 1):
         slide = package.xml(name)
@@ -118,12 +118,11 @@ def _notes(package: Package, slide: str) -> Iterator[str]:
 
 
 def _comments(package: Package, slide: str, authors: dict[str, str]) -> Iterator[str]:
-    for root in package.roots(slide, "comments"):
-        for thread in root:
-            state = " (resolved)" if thread.get("status") in ("resolved", "closed") else ""
-            for each in (thread, *thread.iter("reply")):
-                text = each.findtext("text") or one_line(each.find("txBody"))
-                yield marks.comment(text + state, authors.get(each.get("authorId", ""), ""))
+    for thread in package.entries(slide, "comments"):
+        state = " (resolved)" if thread.get("status") in ("resolved", "closed") else ""
+        for each in (thread, *thread.iter("reply")):
+            text = each.findtext("text") or one_line(each.find("txBody"))
+            yield marks.comment(text + state, authors.get(each.get("authorId", ""), ""))
 
 
 def _is_emphasised(run: Element) -> bool:

@@ -11,6 +11,7 @@ from pypdfium2 import raw
 
 from core.files import marks
 from core.files.errors import FileError
+from core.files.parsers.markup.blocks import NO_EMPHASIS
 from core.files.parsers.members import Member, attachment, distinct, label, reach
 from core.files.parsers.pdf import forms, native
 from core.files.parsers.pdf.annotations import attached_file, pinned_files
@@ -46,7 +47,7 @@ def lines(data: bytes) -> Iterator[str]:
         except pdfium.PdfiumError:
             yield "[This page is damaged. Ask for another copy.]"
     if emphatic:
-        yield marks.named("Bold, italics, underlining and colours are not shown", reach=emphatic)
+        yield marks.named(NO_EMPHASIS, reach=emphatic)
     if layers.cache_info().currsize or b"/OCProperties" in data:
         yield marks.labelled("Layers", "; ".join(n if on else f"{n} (off)" for n, on in layers()))
     yield from _closing(document)

@@ -17,6 +17,8 @@ from core.files.parsers.pdf.geometry import Box, turn
 Mark = Callable[[str], str]
 HYPHEN = "\x02"
 """What PDFium leaves for a hyphen at the end of a line."""
+FIRST_LEFTWARD, FIRST_WIDE = "\u0590", "\u2e80"
+"""Where Hebrew and Arabic begin in Unicode, and where Chinese and Japanese do."""
 
 _MATHS = re.compile(r"CM(MI|EX)|Math|MT-?Extra|MTEX", re.IGNORECASE)
 # Ligatures, Arabic letters in their joined shapes, and radicals that stand in for their characters.
@@ -68,7 +70,7 @@ def glyphs(page: pdfium.PdfPage) -> tuple[list[Glyph], int]:
     text, found, styles = owner.raw, list[Glyph](), dict[int, tuple[Style, bool]]()
     box, x, y = raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
     spaced, unknown, high, space = False, 0, "", None
-    plain = max(owner.get_text_range(), default="") < "\u0590"
+    plain = max(owner.get_text_range(), default="") < FIRST_LEFTWARD
     for index in range(raw.FPDFText_CountChars(text)):
         code = raw.FPDFText_GetUnicode(text, index)
         character = HYPHEN if code == 0xFFFE else chr(min(code, 0x10FFFF))

@@ -124,12 +124,8 @@ def _add_path(found: Graphics, drawn: native.Handle, outer: pdfium.PdfMatrix, ra
             found.rules.append(box)
         elif len(points) in (4, 5) and all(_at_corner(box, *point) for point in points):
             found.boxes.append(box)
-            if (
-                fill.value
-                and box.height < _TALLEST_MARKER
-                and max(shade) > 240
-                and min(shade) < 110
-            ):
+            bright = max(shade) > 240 and min(shade) < 110
+            if fill.value and bright and box.height < _TALLEST_MARKER:
                 found.markers.append(box)
         else:
             found.drawn = True

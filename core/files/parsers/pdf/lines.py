@@ -6,7 +6,7 @@ from itertools import groupby
 
 from core.files import marks
 from core.files.parsers.pdf import bidi
-from core.files.parsers.pdf.glyphs import Glyph
+from core.files.parsers.pdf.glyphs import FIRST_LEFTWARD, FIRST_WIDE, Glyph
 
 _GAP = 0.9
 """In ems: wider than a space in justified text, and no wider than the gutter between columns."""
@@ -81,7 +81,7 @@ def _is_beside(base: Glyph, last: Glyph, glyph: Glyph) -> bool:
 def _is_below(last: Glyph, glyph: Glyph) -> bool:
     """As in Chinese and Japanese that run down the page."""
     size = last.style.size
-    wide = last.text >= "\u2e80" and glyph.text >= "\u2e80"
+    wide = last.text >= FIRST_WIDE and glyph.text >= FIRST_WIDE
     return (
         wide
         and abs(glyph.left - last.left) < 0.7 * size
@@ -100,7 +100,7 @@ def _line(glyphs: list[Glyph], vertical: bool) -> Line:
         gap, size = glyph.left - end, glyph.style.size
         if not runs or gap > _GAP * size or gap < -3 * size:
             runs.append([])
-        elif gap > 0.25 * size and glyph.y != runs[-1][-1].y and glyph.text < "\u0590":
+        elif gap > 0.25 * size and glyph.y != runs[-1][-1].y and glyph.text < FIRST_LEFTWARD:
             glyph.spaced = True
         runs[-1].append(glyph)
         end = glyph.right

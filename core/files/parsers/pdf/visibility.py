@@ -8,7 +8,7 @@ import pypdfium2 as pdfium
 
 from core.files import marks
 from core.files.parsers.pdf.geometry import Box, turn
-from core.files.parsers.pdf.glyphs import Glyph
+from core.files.parsers.pdf.glyphs import FIRST_WIDE, Glyph
 from core.files.parsers.pdf.graphics import Graphics
 from core.files.parsers.pdf.lines import Line
 
@@ -110,7 +110,7 @@ def _words(lines: list[Line]) -> Iterator[list[Glyph]]:
                 (style.pale, style.unpainted) == (last.pale, last.unpainted)
                 and glyph.left >= word[-1].left
             )
-            if glyph.spaced or not alike or glyph.text >= "\u2e80":
+            if glyph.spaced or not alike or glyph.text >= FIRST_WIDE:
                 yield word
                 word = []
             word.append(glyph)

@@ -10,6 +10,8 @@ from core.files.parsers.markup.blocks import listed
 from core.files.parsers.markup.cells import TextCell, row_line, showing, shown
 
 Row = tuple[int, list[str]]
+StoredRow = tuple[int, list[str], bool]
+"""A row's number, its cells, and whether it is hidden."""
 WIDEST, LONGEST = 16_384, 1_048_576
 """The columns and rows that a sheet can have."""
 
@@ -26,8 +28,8 @@ _LOOK_AHEAD = 3_000_000
 class Sheet:
     name: str
     hidden: bool = False
-    stored_rows: Iterable[tuple[int, list[str], bool]] = ()
-    """Each row's number, its cells, and whether it is hidden. It may be read only once."""
+    stored_rows: Iterable[StoredRow] = ()
+    """They may be read only once."""
     hidden_columns: set[int] = field(default_factory=set)
     """Counted from 0, as all columns are here."""
     contents: list[str] = field(default_factory=list)
@@ -69,7 +71,8 @@ class Sheet:
     def lines(self) -> Iterator[str]:
         """Only the head of a long sheet is shown at first, so the cautions come before it."""
         yield f"[Sheet {self.title}]"
-        yield from [_CUT] if self.cut else []
+        if self.cut:
+            yield _CUT
         rows = self._row_lines()
         first, size, extent = list[str](), 0, ""
         for line in rows:
@@ -88,7 +91,8 @@ class Sheet:
             yield f'[After the rows: {what}. keyword="[Notes on sheet" finds where.]'
         yield from first or ["[No cells]"]
         yield from rows
-        yield from [_CUT] if self.cut else []
+        if self.cut:
+            yield _CUT
         late = [f"[{k}: {text}]" for k, text in self._cautions().items() if early.get(k) != text]
         if notes := [*late, *self._formula_lines(), *self.contents]:
             yield from (f"[Notes on sheet {self.name}]", *notes)
@@ -179,19 +183,9 @@ def address(row: int, column: int) -> str:
     return f"{letters(column)}{row}"
 
 
-def comment_line(place: str, text: str, author: str = "") -> str:
-    """Excel also writes the author's name at the start of the text."""
-    by = f"{author}: " if author.strip() and not text.startswith(f"{author}:") else ""
-    return f"[Comment on {place}] {by}{' '.join(text.split())}"
-
-
-def merged_line(ranges: list[str]) -> list[str]:
-    return [f"[Merged cells: {listed(ranges)}]"] if ranges else []
-
-
 def filled_down(
-    rows: Iterable[tuple[int, list[str], bool]], last_rows: dict[tuple[int, int], int]
-) -> Iterator[tuple[int, list[str], bool]]:
+    rows: Iterable[StoredRow], last_rows: dict[tuple[int, int], int]
+) -> Iterator[StoredRow]:
     """A cell merged down a column is repeated, so that each row can be read by itself.
 
     `last_rows` says where each such cell ends, by its row and column.
@@ -207,10 +201,3 @@ def filled_down(
             for column, (_, cell) in carried.items():
                 cells[column] = cells[column] or cell
         yield number, cells, hidden
-
-
-def margin_text(stored: str) -> str:
-    """The words of a page's header or footer, without Excel's codes for fonts and page numbers."""
-    codes = r'&(?:"[^"]*"|K[0-9A-Fa-f+-]{6}|\d+|[A-Z]|(&))'
-    text = " ".join(re.sub(codes, lambda code: code[1] or " ", stored).split())
-    return "" if text.lower() in ("page", "page of", "/") else text

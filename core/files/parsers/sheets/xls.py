@@ -17,21 +17,14 @@ from core.files import marks
 from core.files.errors import FileError
 from core.files.parsers.charsets import decoded
 from core.files.parsers.markup import symbols
-from core.files.parsers.markup.blocks import FORMATTING, listed
-from core.files.parsers.markup.cells import TextCell, showing, shown
+from core.files.parsers.markup.blocks import FORMATTING
+from core.files.parsers.markup.cells import TextCell, linked, showing, shown
 from core.files.parsers.markup.leftovers import properties
 from core.files.parsers.markup.runs import Look, Run, joined
 from core.files.parsers.package import ENCRYPTED
+from core.files.parsers.sheets import notes
 from core.files.parsers.sheets.number_formats import BUILT_IN, number_cell
-from core.files.parsers.sheets.sheet import (
-    Sheet,
-    Workbook,
-    address,
-    comment_line,
-    filled_down,
-    margin_text,
-    merged_line,
-)
+from core.files.parsers.sheets.sheet import Sheet, StoredRow, Workbook, address, filled_down
 
 _REMEDY = "Ask for a copy saved as .xlsx."
 _BOF, _EOF, _SHEET, _OBJECT, _TEXT, _CONTINUE, _FORMULA = 0x809, 0x0A, 0x85, 0x5D, 0x1B6, 0x3C, 0x06
@@ -51,9 +44,8 @@ def workbook(data: bytes) -> Workbook | None:
     try:
         # Exports often have a harmless flaw in their container.
         container = CompDoc(data, quiet, ignore_workbook_corruption=True)
-        if not (
-            stream := container.get_named_stream("Workbook") or container.get_named_stream("Book")
-        ):
+        stream = container.get_named_stream("Workbook") or container.get_named_stream("Book")
+        if not stream:
             return None
         book = xlrd.open_workbook(
             file_contents=stream, logfile=quiet, formatting_info=True, ragged_rows=True
@@ -85,19 +77,18 @@ def _fill(sheet: Sheet, stored: StoredSheet, book: Book) -> None:
         for link in stored.hyperlink_list
     }
 
-    def rows() -> Iterator[tuple[int, list[str], bool]]:
+    def rows() -> Iterator[StoredRow]:
         for row in range(stored.nrows):
             cells = [_cell(book, stored, row, column) for column in range(stored.row_len(row))]
-            for column, cell in enumerate(cells if links else ()):
-                cells[column] = showing(cell, marks.link(shown(cell), links.get((row, column), "")))
+            cells = [linked(cell, links.get((row, at), "")) for at, cell in enumerate(cells)]
             yield row + 1, cells, row in stored.rowinfo_map and bool(stored.rowinfo_map[row].hidden)
 
     merged = stored.merged_cells
     sheet.stored_rows = filled_down(rows(), {(top + 1, left): end for top, end, left, _ in merged})
     sheet.hidden_columns = {at for at, column in stored.colinfo_map.items() if column.hidden}
     for (row, column), note in stored.cell_note_map.items():
-        sheet.contents.append(comment_line(address(row + 1, column), note.text, note.author))
-    sheet.contents += merged_line(
+        sheet.contents.append(notes.comment(address(row + 1, column), note.text, note.author))
+    sheet.contents += notes.merged(
         [f"{address(t + 1, x)}:{address(b, r - 1)}" for t, b, x, r in merged]
     )
 
@@ -150,7 +141,7 @@ def _add_unread(sheet: Sheet, stream: bytes, start: int) -> None:
             texts["Text of a shape or a control"].append(_string(body, len(body)))
         elif kind == _CHART_TEXT:
             texts["Text of a chart"].append(_string(body[3:], len(body)))
-        elif kind in _MARGINS and (text := margin_text(_string(body[2:], len(body)))):
+        elif kind in _MARGINS and (text := notes.margin_text(_string(body[2:], len(body)))):
             texts[_MARGINS[kind]].append(text)
         last_record = kind
     sheet.contents += [marks.named(kind, text) for kind, each in texts.items() for text in each]
@@ -180,10 +171,8 @@ def _text(stored: str | bytes) -> str:
 
 def _closing(book: Book, container: CompDoc) -> Iterator[str]:
     names = (each for each in book.name_obj_list if not each.builtin)
-    if defined := [
-        f"{each.name} = {each.result.text}" if each.result else each.name for each in names
-    ]:
-        yield marks.named("Named ranges", listed(defined, "; "))
+    defined = [f"{each.name} = {each.result.text}" if each.result else each.name for each in names]
+    yield from notes.named_ranges(defined)
     for kind in filter(None, (_STREAMS.get(entry.name) for entry in container.dirlist)):
         yield marks.named(f"{kind}, not shown", reach=_REMEDY)
     fonts = (

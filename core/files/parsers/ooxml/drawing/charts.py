@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from core.files.parsers.markup import blocks
 from core.files.parsers.markup.cells import row_line
-from core.files.parsers.markup.tree import integer, is_on, value, words
+from core.files.parsers.markup.tree import integer, switched_on, value, words
 from core.files.parsers.ooxml.drawing.text import one_line
 from core.files.parsers.sheets.number_formats import number_cell
 
@@ -25,8 +25,7 @@ def chart_lines(root: Element) -> list[str]:
     series += [(each, data.get(value(each, "dataId"), each)) for each in newer]
     axes = [text for each in root.iterfind("chart/plotArea/*/title") if (text := _text(each))]
     lines = [f"Axes: {'; '.join(axes)}"] if axes else []
-    since_1904 = root.find("date1904") is not None and is_on(value(root, "date1904") or "1")
-    lines += _tables(series, since_1904)
+    lines += _tables(series, switched_on(root, "date1904"))
     lines += [f"Label: {text}" for each in root.iter("dLbl") if (text := _text(each))]
     lines += [f"Label: {text}" for each in root.iter("dlblRangeCache") if (text := words(each))]
     lines += [f"Trend line: {value(each, 'trendlineType')}" for each in root.iter("trendline")]

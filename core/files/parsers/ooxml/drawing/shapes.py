@@ -75,12 +75,8 @@ class Drawing:
         said = dict.fromkeys([identity.get("title"), identity.get("descr"), node.get("alt")])
         description = ": ".join(filter(None, said))
         lines = list(self._content(node, description or outer))
-        wording = " ".join(description.split()).removesuffix(".")
-        if description and not any(wording in line for line in lines):
-            lines.insert(0, marks.named("Described as", description))
         address = self._address(identity) or node.get("href", "")
-        if address and address not in "".join(lines):
-            lines[-1:] = [marks.link("".join(lines[-1:]), address)]
+        lines = blocks.annotated(lines, description, address)
         if lines and node.tag.endswith("Anchor") and (place := self._locate(node)):
             lines.insert(0, f"[At {place}]")
         if node.tag in _SHAPES:
@@ -103,14 +99,12 @@ class Drawing:
                 yield from blocks.table(self._rows(node))
             case "pic" if media := [each for each in node.iter() if each.tag in _MEDIA]:
                 self._pass_over_pictures(node)
-                yield named(
-                    _MEDIA[media[0].tag], description, self.target(media[0], "r:link", "r:embed")
-                )
+                part = self.target(media[0], "r:link", "r:embed")
+                yield named(_MEDIA[media[0].tag], description, part)
             case "pic":
                 self._pass_over_pictures(node)
-                yield named(
-                    "Picture", description, self.target(node.find(".//blip"), "r:embed", "r:link")
-                )
+                part = self.target(node.find(".//blip"), "r:embed", "r:link")
+                yield named("Picture", description, part)
             case "imagedata" if part := self.target(node, "r:id", "relid", "r:href"):
                 yield named("Picture", description or node.get("title", ""), part)
             case "textpath" if text := node.get("string"):
@@ -189,10 +183,10 @@ class Drawing:
     def _note_bare(self, shape: Element) -> None:
         if shape.find(".//stCxn") is not None and shape.find(".//endCxn") is not None:
             self._connectors.append(shape)
-        elif shape.find(".//ph") is None and not is_on(value(shape, ".//cNvSpPr", "txBox") or None):
+        elif shape.find(".//ph") is None and not is_on(value(shape, ".//cNvSpPr", "txBox")):
             self._bare.append(value(shape, "spPr/prstGeom", "prst") or "freeform")
 
     def _connector(self, shape: Element) -> str:
         start, end = (self._texts.get(value(shape, f".//{x}Cxn", "id"), "") for x in ("st", "end"))
-        head, tail = (is_on(value(shape, f".//{x}End", "type") or None) for x in ("head", "tail"))
+        head, tail = (is_on(value(shape, f".//{x}End", "type")) for x in ("head", "tail"))
         return blocks.connector(start, end, (head, tail))

@@ -5,7 +5,6 @@ formula or its value but not both, trusts a sheet's stated size, drops shapes an
 and refuses strict files and the odd styles of other programs.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,17 +16,22 @@ from openpyxl.utils.escape import unescape
 
 from core.files import marks
 from core.files.parsers.markup import symbols
-from core.files.parsers.markup.cells import MarkedCell, TextCell, showing, shown
+from core.files.parsers.markup.cells import (
+    MarkedTextCell,
+    TextCell,
+    formula_link,
+    linked,
+    showing,
+    shown,
+)
 from core.files.parsers.markup.runs import PLAIN, Look, joined
-from core.files.parsers.markup.tree import integer, is_on, streamed, value
+from core.files.parsers.markup.tree import integer, is_on, streamed, switched_on, value
 from core.files.parsers.package import LARGEST_STREAMED, Package
 from core.files.parsers.sheets.number_formats import BUILT_IN, number_cell
-from core.files.parsers.sheets.sheet import Sheet, address
+from core.files.parsers.sheets.sheet import Sheet, StoredRow, address
 
 Links = dict[tuple[int, int], str]
 """Addresses, by row and column."""
-
-_LINK_FORMULA = re.compile(r'HYPERLINK\(\s*"([^"]+)"\s*[,)]', re.I)
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class _Style:
 _DEFAULT = _Style()
 
 
-class _RichText(MarkedCell, TextCell):
+class _RichText(MarkedTextCell):
     runs: list[tuple[Look | None, str]]
     """A run with no look of its own takes its cell's."""
 
@@ -60,14 +64,14 @@ class Book:
         styles = next(iter(package.roots(part, "styles")), Element(""))
         self._styles = {str(at): style for at, style in enumerate(_styles(styles))}
         self._pictures = _pictures(package, part)
-        self._since_1904 = is_on(value(root, "workbookPr", "date1904") or None)
-        self._uncalculated = is_on(value(root, "calcPr", "fullCalcOnLoad") or None)
+        self._since_1904 = is_on(value(root, "workbookPr", "date1904"))
+        self._uncalculated = is_on(value(root, "calcPr", "fullCalcOnLoad"))
         self.emphasised = any(
             integer(each.get("fontId")) or integer(each.get("fillId"))
             for each in styles.iterfind("cellXfs/xf")
         )
 
-    def rows(self, part: str, sheet: Sheet, links: Links) -> Iterator[tuple[int, list[str], bool]]:
+    def rows(self, part: str, sheet: Sheet, links: Links) -> Iterator[StoredRow]:
         number, shared = 0, dict[str, Translator]()
         for row, ancestors in streamed(self._package.open(part, LARGEST_STREAMED), ("row",)):
             if not ancestors or ancestors[-1].tag != "sheetData":
@@ -78,8 +82,8 @@ class Book:
                 letters = cell.get("r", "").rstrip("0123456789")
                 column = column_index_from_string(letters) - 1 if letters else column + 1
                 text = self._cell(cell, sheet, number, column, shared) if len(cell) else ""
-                if links and (target := links.get((number, column))):
-                    text = showing(text, marks.link(shown(text), target))
+                if links:
+                    text = linked(text, links.get((number, column), ""))
                 if text or shown(text):
                     cells += [""] * (column + 1 - len(cells))
                     cells[column] = text
@@ -95,7 +99,7 @@ class Book:
             return self._styled(self._value(cell, kind, stored, style), style)
         written, group = formula.text or "", formula.get("si", "")
         # Libraries that write formulas cannot work them out, and leave nothing or a zero.
-        if self._uncalculated if stored == "0" else not stored and kind != "str":
+        if (stored == "0" and self._uncalculated) or (not stored and kind != "str"):
             if written and group:
                 shared[group] = Translator(f"={written}", address(row, column))
             elif group in shared:
@@ -105,9 +109,7 @@ class Book:
             return self._styled(f"={written or '(shared formula)'}", style)
         sheet.add_formula(row, column, written)
         text = self._value(cell, kind, stored, style)
-        if link := _LINK_FORMULA.match(written):
-            text = showing(text, marks.link(shown(text), link[1]))
-        return self._styled(text, style)
+        return self._styled(linked(text, formula_link(written)), style)
 
     def _value(self, cell: Element, kind: str, stored: str, style: _Style) -> str:
         if stored and kind == "n":
@@ -160,7 +162,7 @@ def text_cell(item: Element) -> str:
 def _look(font: Element | None) -> Look:
     if font is None:
         return PLAIN
-    struck = any(is_on(each.get("val", "1")) for each in font.findall("strike"))
+    struck = switched_on(font, "strike")
     height = {"superscript": 1, "subscript": -1}.get(value(font, "vertAlign"), 0)
     return Look(struck=struck, height=height) if struck or height else PLAIN
 
@@ -183,7 +185,7 @@ def _pictures(package: Package, part: str) -> dict[str, str]:
         for each in (each for root in package.roots(part, kind) for each in root.iter()):
             found[each.tag].append(each)
     files = [
-        link.target if (link := package.links(name).get(each.get("r:id", ""))) else ""
+        package.target(name, each.get("r:id"))
         for name in package.related(part, "richValueRel")
         for each in package.xml(name)
     ]

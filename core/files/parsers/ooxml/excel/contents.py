@@ -12,7 +12,8 @@ from core.files.parsers.markup.tree import integer, is_on, value, words
 from core.files.parsers.ooxml.drawing.shapes import Drawing
 from core.files.parsers.ooxml.excel.cells import text_cell
 from core.files.parsers.package import Package
-from core.files.parsers.sheets.sheet import address, comment_line, margin_text, merged_line
+from core.files.parsers.sheets import notes
+from core.files.parsers.sheets.sheet import address
 
 # These hold only settings, or are read elsewhere.
 _SETTINGS = {"sheetPr", "sheetData", "conditionalFormatting", "conditionalFormattings"}
@@ -31,21 +32,18 @@ def contents(package: Package, part: str, root: Element, people: dict[str, str])
     for table in package.roots(part, "table"):
         yield marks.named("Named table", f"{table.get('displayName')} in {table.get('ref')}")
     for pivot in package.roots(part, "pivotTable"):
-        where = f"{pivot.get('name')} in {value(pivot, 'location', 'ref')}, as last refreshed"
-        yield marks.named("Pivot table", where)
+        yield notes.pivot_table(pivot.get("name", ""), value(pivot, "location", "ref"))
     if root.find("autoFilter/filterColumn") is not None:
         yield marks.named("Filter", f"on {value(root, 'autoFilter', 'ref')}")
-    yield from merged_line([each.get("ref", "") for each in root.iter("mergeCell")])
+    yield from notes.merged([each.get("ref", "") for each in root.iter("mergeCell")])
     yield from map(_validation, root.iter("dataValidation"))
-    if rules := [_cells(each) for each in root.iter("conditionalFormatting")]:
-        yield marks.named("Conditional formats", blocks.listed(rules), "Read them with code_run.")
-    if small := [f"{_cells(each)} of {each.findtext('f')}" for each in root.iter("sparkline")]:
-        yield marks.named("Sparklines", blocks.listed(small))
+    yield from notes.conditional_formats([_cells(x) for x in root.iter("conditionalFormatting")])
+    yield from notes.sparklines([(_cells(x), x.findtext("f")) for x in root.iter("sparkline")])
     for each in root.iter("scenario"):
         inputs = blocks.listed([f"{cell.get('r')}={cell.get('val')}" for cell in each])
         yield marks.named("Scenario", f"{each.get('name')}: {inputs}")
     for each in root.iterfind("headerFooter/*"):
-        if text := margin_text(each.text or ""):
+        if text := notes.margin_text(each.text or ""):
             yield marks.named(f"Printed {each.tag[-6:].lower()}", text)
     if unknown := " ".join(_unknown_texts(root)):
         yield marks.named("Other text", unknown)
@@ -63,29 +61,26 @@ def _unknown_texts(node: Element) -> Iterator[str]:
 
 def _comments(package: Package, part: str, people: dict[str, str]) -> Iterator[str]:
     """Excel repeats each thread as a plain comment, for its older versions."""
-    threads = [each for root in package.roots(part, "threadedComment") for each in root]
+    threads = package.entries(part, "threadedComment")
     for each in threads:
         text = (each.findtext("text") or "") + (" (resolved)" if is_on(each.get("done")) else "")
-        yield comment_line(each.get("ref", ""), text, people.get(each.get("personId", ""), ""))
+        yield notes.comment(each.get("ref", ""), text, people.get(each.get("personId", ""), ""))
     threaded = {each.get("ref") for each in threads}
     for root in package.roots(part, "comments"):
         authors = dict(enumerate(map(words, root.iter("author"))))
         for each in root.iter("comment"):
             if each.get("ref") not in threaded:
                 text = " ".join(shown(text_cell(item)) for item in each.iterfind("text"))
-                yield comment_line(
-                    each.get("ref", ""), text, authors.get(integer(each.get("authorId")), "")
-                )
+                author = authors.get(integer(each.get("authorId")), "")
+                yield notes.comment(each.get("ref", ""), text, author)
 
 
-def _drawn(package: Package, part: str) -> Iterator[str]:
+def _drawn(package: Package, part: str) -> list[str]:
     def without_controls(parent: Element) -> Iterator[Element]:
         """A form control has a hidden stand-in here."""
         return (each for each in parent if each.find("*/cNvPr/extLst/ext/compatExt") is None)
 
-    return iter(
-        Drawing(package, part, arrange=without_controls, locate=_place).lines(package.xml(part))
-    )
+    return Drawing(package, part, arrange=without_controls, locate=_place).lines(package.xml(part))
 
 
 def _place(anchor: Element) -> str:

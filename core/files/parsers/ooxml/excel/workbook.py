@@ -9,14 +9,14 @@ from xml.etree.ElementTree import Element
 
 from openpyxl.utils import range_boundaries
 
-from core.files import marks
 from core.files.errors import FileError
-from core.files.parsers.markup.blocks import FORMATTING, listed
+from core.files.parsers.markup.blocks import FORMATTING
 from core.files.parsers.markup.tree import integer, is_on, parsed
 from core.files.parsers.ooxml.closing import closing_lines
 from core.files.parsers.ooxml.excel.cells import Book, Links
 from core.files.parsers.ooxml.excel.contents import contents
 from core.files.parsers.package import LARGEST_PART, LARGEST_STREAMED, Package
+from core.files.parsers.sheets.notes import named_ranges
 from core.files.parsers.sheets.sheet import WIDEST, Sheet, Workbook, filled_down
 
 _ROWS = re.compile(rb"<(?:\w+:)?sheetData\s*>")
@@ -25,23 +25,21 @@ _BLOCK, _LARGEST_LINK = 1 << 20, 100
 
 
 def workbook(package: Package, part: str, root: Element) -> Workbook:
-    book, links = Book(package, part, root), package.links(part)
-    persons = (each for listing in package.roots(part, "person") for each in listing)
+    book, persons = Book(package, part, root), package.entries(part, "person")
     people = {each.get("id", ""): each.get("displayName", "") for each in persons}
 
     def sheets() -> Iterator[Sheet]:
         for entry in root.iterfind("sheets/sheet"):
             sheet = Sheet(entry.get("name", ""), entry.get("state", "visible") != "visible")
-            if (link := links.get(entry.get("r:id", ""))) and link.target in package:
-                _fill(sheet, package, link.target, book, people)
+            if (name := package.target(part, entry.get("r:id"))) in package:
+                _fill(sheet, package, name, book, people)
             else:
                 sheet.contents.append("[This sheet is missing from the file.]")
             yield sheet
 
     def closing() -> Iterator[str]:
         names = (x for x in root.iter("definedName") if not x.get("name", "").startswith("_xl"))
-        if defined := [f"{each.get('name')} = {each.text}" for each in names]:
-            yield marks.named("Named ranges", listed(defined, "; "))
+        yield from named_ranges([f"{each.get('name')} = {each.text}" for each in names])
         for name in package.related(part, "externalLink"):
             sources = ", ".join(link.target for link in package.links(name).values())
             yield package.named("Link to another workbook", sources, name)
@@ -86,10 +84,10 @@ def _bounds(entry: Element) -> tuple[range, range]:
 
 
 def _links(package: Package, part: str, root: Element) -> Links:
-    found, links = Links(), package.links(part)
+    found = Links()
     for each in root.iter("hyperlink"):
-        link = links.get(each.get("r:id", ""))
-        target = "#".join(filter(None, (link.target if link else "", each.get("location"))))
+        address = package.target(part, each.get("r:id"))
+        target = "#".join(filter(None, (address, each.get("location"))))
         rows, columns = _bounds(each)
         cells = product(rows[:_LARGEST_LINK], columns[:_LARGEST_LINK])
         found |= dict.fromkeys(islice(cells, _LARGEST_LINK), target)

@@ -59,7 +59,7 @@ def control_text(control: Element, text: str) -> str:
         return text
     name, unfilled = control_name(control), control.find("sdtPr/showingPlcHdr") is not None
     if control.find("sdtPr/checkbox") is not None:
-        return blocks.tick_box(name, is_on(value(control, "sdtPr/checkbox/checked") or "0"))
+        return blocks.tick_box(name, is_on(value(control, "sdtPr/checkbox/checked")))
     if items := [each for each in control.iterfind("sdtPr/*/listItem") if each.get("value", "-")]:
         options = [each.get("displayText") or each.get("value", "") for each in items]
         return blocks.choice(name, "" if unfilled else text, options)

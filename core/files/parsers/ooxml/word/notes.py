@@ -33,7 +33,7 @@ def comment_details(
         if quote.strip():
             details[comment].append(f"on “{quote.strip()}”")
     ids = {p.get("paraId"): each.get("id", "") for each in comments for p in each.iter("p")}
-    for state in (each for root in package.roots(part, "commentsExtended") for each in root):
+    for state in package.entries(part, "commentsExtended"):
         comment = ids.get(state.get("paraId", ""), "")
         if parent := ids.get(state.get("paraIdParent", "")):
             details[comment] = [f"in reply to {notes.mark('comment', parent)}"]

@@ -13,7 +13,7 @@ from core.files.parsers.package import Package
 
 class Numbering:
     def __init__(self, package: Package, part: str, styles: Styles) -> None:
-        entries = [each for root in package.roots(part, "numbering") for each in root]
+        entries = package.entries(part, "numbering")
         self._styles = styles
         self._lists = {each.get("numId", ""): each for each in entries if each.tag == "num"}
         self._schemes = {each.get("abstractNumId"): each for each in entries if each.tag != "num"}

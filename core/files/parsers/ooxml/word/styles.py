@@ -18,7 +18,7 @@ _LEAST_SHIFT = 5
 
 class Styles:
     def __init__(self, package: Package, part: str) -> None:
-        listed = (each for root in package.roots(part, "styles") for each in root.iterfind("style"))
+        listed = (each for each in package.entries(part, "styles") if each.tag == "style")
         self._styles = {each.get("styleId", ""): each for each in listed}
         self.of_runs = cache(self._of_runs)
         self.value = cache(self._value)

@@ -20,14 +20,8 @@ from core.files.parsers.ooxml.word.styles import Settings, Styles, is_emphasised
 from core.files.parsers.package import Package
 
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
-_INSERTED = {
-    "ins": True,
-    "moveTo": True,
-    "cellIns": True,
-    "del": False,
-    "moveFrom": False,
-    "cellDel": False,
-}
+_INSERTIONS = ("ins", "moveTo", "cellIns")
+_CHANGES = (*_INSERTIONS, "del", "moveFrom", "cellDel")
 _WIDEST_SPAN = 64
 
 
@@ -55,7 +49,6 @@ class _Field:
 class Text:
     def __init__(self, document: Document, part: str) -> None:
         self._document, self._part = document, part
-        self._links = document.package.links(part)
         self._fields: list[_Field] = []
         self._initial: list[Run] = []
         """A large first letter, which is stored as a paragraph of its own."""
@@ -89,7 +82,7 @@ class Text:
         runs, self._initial = self._initial, []
         for node in paragraph:
             self._add(node, runs, self._document.styles.of_runs(style), PLAIN)
-        if followed and is_on(value(paragraph.find("pPr"), "framePr", "dropCap") or None):
+        if followed and is_on(value(paragraph.find("pPr"), "framePr", "dropCap")):
             self._initial = [(look._replace(height=0), text) for look, text in runs]
         elif (text := joined(runs).strip()) or label.strip("#- "):
             yield (label + text).rstrip()
@@ -148,8 +141,7 @@ class Text:
             case "fldChar" | "instrText" | "delInstrText":
                 self._field_step(node, runs, look)
             case "hyperlink":
-                link = self._links.get(node.get("r:id", ""))
-                address, text = link.target if link else "", joined(add_children(node, []))
+                address, text = self._target(node), joined(add_children(node, []))
                 runs.append((PLAIN, fields.linked(text, address, node.get("anchor", ""))))
             case "fldSimple":
                 text = joined(add_children(node, []))
@@ -181,15 +173,14 @@ class Text:
                     node.tag.removesuffix("Reference"), node.get("id", "")
                 )
             case "altChunk" | "subDoc":
-                link = self._links.get(node.get("r:id", ""))
-                return package.named("Included document", "", link.target if link else "")
+                return package.named("Included document", "", self._target(node))
             case "drawing" | "pict" | "object" | "contentPart" | "AlternateContent" | "txbxContent":
                 lines = Drawing(package, self._part, self.blocks).lines(node)
-                text = "\n".join(lines)
-                return (
-                    text if len(lines) < 2 and not list(node.iter("txbxContent")) else f"\n{text}\n"
-                )
+                return blocks.in_paragraph(lines, bool(list(node.iter("txbxContent"))))
         return None
+
+    def _target(self, node: Element) -> str:
+        return self._document.package.target(self._part, node.get("r:id"))
 
     def _field_step(self, node: Element, runs: list[Run], look: Look) -> None:
         step = node.get("fldCharType")
@@ -211,7 +202,7 @@ class Text:
 
 
 def _change(node: Element) -> Change | None:
-    return Change(_INSERTED[node.tag], node.get("author", "")) if node.tag in _INSERTED else None
+    return Change(node.tag in _INSERTIONS, node.get("author", "")) if node.tag in _CHANGES else None
 
 
 def _unwrapped(
