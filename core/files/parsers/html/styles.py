@@ -7,12 +7,16 @@ from contextlib import suppress
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
+from core.files.parsers.markup.counters import form_like
 from core.files.parsers.markup.runs import Look, is_highlight
 
 Style = dict[str, str]
 
 _TELLING = re.compile(
     r"display|visibility|line-through|vertical-align|opacity|font-size:\s*0|(?<!-)top:\s*-?0?\."
+    r"|list-style|white-space:\s*pre|font-family:\W*(symbol|w\w+dings)"
+    r"|background(-color)?:\s*(yellow|#ff0\b|#ffff00)",
+    re.IGNORECASE,
 )
 _NOT_ON_SCREEN = re.compile(r"@(?!layer|supports|media)|@media.*(print|max-width|prefers)", re.S)
 _NOTHING = re.compile(r"0(\.0*)?[a-z%]*")
@@ -23,12 +27,17 @@ _COLOURS = {
     "#000": "black",
     "#000000": "black",
 }
+_FAR_OFF = re.compile(r"-\d{4,}[a-z]*")
+_LIST_TYPES = {
+    "decimal": "1", "lower-alpha": "a", "lower-latin": "a", "upper-alpha": "A", "upper-latin": "A",
+    "lower-roman": "i", "upper-roman": "I",
+}  # fmt: skip
 _MOST_RULES = 2000
 
 
 class Styles:
     def __init__(self, page: LexborHTMLParser, sheets: str) -> None:
-        sheets += "".join(node.text() for node in page.css("style"))
+        sheets += "".join(node.text() for node in page.css("style:not([media=print])"))
         self.plain = not sheets and not page.css_first("link[rel=stylesheet]")
         """No sheet may have changed the page's background."""
         self._of = defaultdict[int, Style](dict)
@@ -39,7 +48,7 @@ class Styles:
             for selector, body in _rules(sheets)
             if "\\" in selector or names.issuperset(re.findall(r"[.#]([\w-]+)", selector))
         ]
-        rules.sort(key=lambda rule: (rule[0].count("#"), len(re.findall(r"[.\[:]", rule[0]))))
+        rules.sort(key=lambda rule: _weight(*rule))
         for selector, body in rules[-_MOST_RULES:]:
             style = {k: v for k, v in _declarations(body).items() if _TELLING.search(f"{k}:{v}")}
             with suppress(SelectolaxError):
@@ -57,6 +66,7 @@ def styled(look: Look, style: Style, ground: str) -> Look:
         or style.get("visibility") in ("hidden", "collapse")
         or _NOTHING.fullmatch(style.get("opacity", ""))
         or (style.get("overflow") == "hidden" and _NOTHING.fullmatch(style.get("max-height", "")))
+        or _FAR_OFF.fullmatch(style.get("left", ""))
         or colour(style.get("color", "?")) in (ground, "transparent")
     )
     lines = style.get("text-decoration", "") + style.get("text-decoration-line", "")
@@ -84,11 +94,29 @@ def is_marker(shade: str) -> bool:
     """Whether words on this ground look highlighted."""
     if parts := re.fullmatch(r"rgb\((\d{1,3}),(\d{1,3}),(\d{1,3})\)", shade):
         shade = "".join(f"{int(part):02x}" for part in parts.groups())
-    return shade in ("yellow", "lime", "aqua") or is_highlight(shade)
+    return shade in ("#ff0", "yellow", "lime", "aqua") or is_highlight(shade)
 
 
 def colour(text: str) -> str:
     return _COLOURS.get(text := text.replace(" ", "").lower(), text)
+
+
+def first_font(families: str) -> str:
+    return families.partition(",")[0].strip(" '\"")
+
+
+def list_form(style: Style, kind: str) -> str:
+    """How a list counts, by its style or else by its `type`."""
+    words = f"{style.get('list-style-type', '')} {style.get('list-style', '')}".split()
+    return form_like(
+        next((_LIST_TYPES[word] for word in words if word in _LIST_TYPES), kind or "1")
+    )
+
+
+def _weight(selector: str, body: str) -> tuple[bool, int, int]:
+    """Of two rules, the heavier wins."""
+    insists = re.search(r"display:[\s\w-]*!important", body) is not None
+    return insists, selector.count("#"), len(re.findall(r"[.\[:]", selector))
 
 
 def _declarations(body: str) -> Style:

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from core.files import marks
 from core.files.parsers.html import controls, styles
-from core.files.parsers.markup import blocks, counters, latex
-from core.files.parsers.markup.runs import PLAIN, Change, Look, Run, joined
+from core.files.parsers.html.inheritance import Setting, inherited
+from core.files.parsers.markup import blocks, counters, latex, symbols
+from core.files.parsers.markup.runs import Run, joined
 from core.files.parsers.markup.tree import integer
 
 Locate = Callable[[str], str]
@@ -19,9 +20,12 @@ Locate = Callable[[str], str]
 DEEPEST = 150
 _BLOCKS = re.compile(
     "address|article|aside|blockquote|body|caption|center|dd|details|dialog|div|dl|dt|fieldset"
-    "|figcaption|figure|footer|form|h[1-6r]|header|legend|li|main|menu|nav|ol|p|pre|section"
+    "|figcaption|figure|footer|form|h[1-6r]|header|hgroup|legend|li|main|menu|nav|ol|p|pre|section"
     "|summary|table|t[dhr]|ul"
 )
+_AS_BLOCKS = ("block", "flex", "grid", "list-item", "table", "table-row")
+_SIDE_BY_SIDE = ("flex", "inline-flex", "grid", "inline-grid", "table", "table-row")
+"""These set their children apart, with no space in the markup between them."""
 _SILENT = ("script", "style", "template", "title", "meta", "link", "rp", "datalist", "noembed")
 _EMBEDDED = {
     "iframe": "Frame",
@@ -35,23 +39,10 @@ _WIDEST, _REPEATED = 1000, 100
 """The columns that a cell may span, and those in which one that spans rows is repeated."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Setting:
-    """What an element takes from those around it."""
-
-    look: Look = PLAIN
-    ground: str = ""
-    margin: str = ""
-    preformatted: bool = False
-    sizeless: bool = False
-    listed: bool = False
-    depth: int = 0
-
-
 def lines_of(page: LexborHTMLParser, locate: Locate, sheets: str = "") -> list[str]:
     writer = _Writer(styles.Styles(page, sheets), locate)
     if root := page.body or page.root:
-        writer.element(root, _Setting(ground="white" if writer.styles.plain else ""))
+        writer.element(root, Setting(ground="white" if writer.styles.plain else ""))
     return writer.finished()
 
 
@@ -65,13 +56,15 @@ class _Writer:
         self._break()
         return self._lines
 
-    def element(self, node: LexborNode, outer: _Setting, bullet: str = "") -> None:
-        if (tag := node.tag or "-") in _SILENT or tag.startswith("-"):
+    def element(self, node: LexborNode, outer: Setting, bullet: str = "") -> None:
+        tag, given = node.tag or "-", controls.attributes(node) if node.is_element_node else {}
+        if tag == "template" and given.keys() & {"shadowrootmode", "shadowmode"}:
+            self._shadow(node, outer)
+        if tag in _SILENT or tag.startswith("-"):
             return
-        given = controls.attributes(node)
         style = self.styles.of(node, given.get("style"))
-        inner = _inherited(outer, tag, given, style)
-        if block := _BLOCKS.fullmatch(tag) or style.get("display") in ("block", "flex", "grid"):
+        inner = inherited(outer, tag, given, style)
+        if block := _BLOCKS.fullmatch(tag) or style.get("display") in _AS_BLOCKS:
             self._break()
         self._bullet += bullet or ("#" * int(tag[1]) + " " if re.fullmatch("h[1-6]", tag) else "")
         if inner.depth > DEEPEST:
@@ -84,12 +77,22 @@ class _Writer:
         elif tag == "table":
             self._table(node, inner)
         else:
-            self._contents(node, tag, given, inner)
+            self._contents(node, tag, given, style, inner)
         if block:
             self._break()
             self._bullet = ""
 
-    def _contents(self, node: LexborNode, tag: str, given: dict[str, str], inner: _Setting) -> None:
+    def _shadow(self, template: LexborNode, outer: Setting) -> None:
+        """The insides of a web component, as a browser saves them. They have their own styles."""
+        page = LexborHTMLParser((template.html or "").replace("<template", "<span", 1))
+        around, self.styles = self.styles, styles.Styles(page, "")
+        for child in page.css("body > *"):
+            self.element(child, outer)
+        self.styles = around
+
+    def _contents(
+        self, node: LexborNode, tag: str, given: dict[str, str], style: styles.Style, inner: Setting
+    ) -> None:
         before, after = {"q": ("“", "”"), "rt": ("(", ")")}.get(tag, ("", ""))
         self._add(before, inner)
         start, step = len(self._runs), -1 if "reversed" in given else 1
@@ -97,13 +100,17 @@ class _Writer:
             given.get("start"), sum(n.tag == "li" for n in node.iter()) if step < 0 else 1
         )
         for child in node.iter(include_text=True):
+            if style.get("display") in _SIDE_BY_SIDE and not inner.preformatted:
+                self._text(" ", inner)
             if child.is_text_node:
                 self._text(child.text_content or "", inner)
             elif child.tag != "li":
                 self.element(child, inner)
             elif tag == "ol":
                 number = integer(child.attributes.get("value"), number)
-                form = counters.form_like(given.get("type") or "1")
+                form = styles.list_form(
+                    style, child.attributes.get("type") or given.get("type", "")
+                )
                 self.element(child, inner, f"{counters.spelled(number, form)}. ")
                 number += step
             else:
@@ -111,6 +118,8 @@ class _Writer:
         self._add(after, inner)
         if given.get("title") and (tag in ("abbr", "acronym") or len(self._runs) == start):
             self._text(f" ({given['title']})", inner)
+        elif given.get("aria-label") and not node.text().strip() and len(self._runs) == start:
+            self._text(f" ({given['aria-label']})", inner)  # An icon, such as a tick.
 
     def _as_a_whole(self, node: LexborNode, tag: str, given: dict[str, str]) -> str | None:
         """The words for an element whose insides are not read as text."""
@@ -118,7 +127,8 @@ class _Writer:
         if tag in controls.TAGS:
             return controls.control(node)
         if tag == "button":
-            return marks.named("Button", node.text(separator=" ").strip() or words)
+            label = node.text(separator=" ").strip() or words or _first(node, "img", "alt")
+            return marks.named("Button", label)
         if tag == "math":
             return marks.equation(latex.from_mathml(_element(node, 0)))
         if tag == "img":
@@ -136,26 +146,28 @@ class _Writer:
         if kind := _EMBEDDED.get(tag):
             source = given.get("src") or given.get("data") or _first(node, "source", "src")
             words += f" {LexborHTMLParser(given.get('srcdoc', '')).text(separator=' ')}"
+            if tag == "object":
+                words += f" {node.text(separator=' ')}"
             return marks.named(kind, words, self._locate(source) if source else "")
         return None
 
-    def _text(self, text: str, setting: _Setting) -> None:
+    def _text(self, text: str, setting: Setting) -> None:
         if setting.sizeless:
             setting = replace(setting, look=setting.look._replace(hidden=True))
         text = text.replace("\xad", "")
         if not setting.preformatted:
             text = re.sub("[ \t\r\n\f\xa0]+", " ", text)
             fresh = not self._runs or self._runs[-1][1].endswith(" ")
-            self._add(text.lstrip(" ") if fresh else text, setting)
+            self._add(symbols.drawn(text.lstrip(" ") if fresh else text, setting.font), setting)
             return
         for number, line in enumerate(text.split("\n")):
             if number:
                 if not self._runs:
                     self._lines.append("")
                 self._break()
-            self._add(line, setting)
+            self._add(symbols.drawn(line, setting.font), setting)
 
-    def _add(self, text: str, setting: _Setting) -> None:
+    def _add(self, text: str, setting: Setting) -> None:
         if text:
             self._margin = self._margin if self._runs else setting.margin
             self._runs.append((setting.look, text))
@@ -166,36 +178,36 @@ class _Writer:
             self._bullet = ""
         self._runs = []
 
-    def _table(self, table: LexborNode, inner: _Setting) -> None:
+    def _table(self, table: LexborNode, inner: Setting) -> None:
         """One that holds another, or has a single column, only lays the page out."""
         groups = [group for group in table.iter() if group.tag in ("thead", "tbody", "tfoot")]
-        rows = [(g, row) for g in groups for row in g.iter() if row.tag == "tr"]
-        cells = [[cell for cell in row.iter() if cell.tag in ("td", "th")] for _, row in rows]
         for caption in (child for child in table.iter() if child.tag == "caption"):
             self.element(caption, inner)
-        grid, above = list[list[str]](), dict[int, tuple[int, str]]()
-        for (group, row), own in zip(rows, cells, strict=True):
-            setting = inner
-            for holder in (group, row):
-                given = controls.attributes(holder)
-                setting = _inherited(
-                    setting, "tr", given, self.styles.of(holder, given.get("style"))
-                )
-            if row.css_first("table") or (len(own) == 1 and not above and not grid):
-                self._grid(grid, inner)
-                for cell in own:
-                    self.element(cell, setting)
-            else:
-                grid.append(self._row(own, replace(setting, margin=""), above))
+        grid = list[list[str]]()
+        for group in sorted(groups, key=lambda group: group.tag == "tfoot"):
+            above = dict[int, tuple[int, str]]()  # No cell reaches into the next group of rows.
+            for row in (child for child in group.iter() if child.tag == "tr"):
+                cells = [cell for cell in row.iter() if cell.tag in ("td", "th")]
+                setting = self._within(row, self._within(group, inner))
+                if row.css_first("table") or (len(cells) == 1 and not above and not grid):
+                    self._grid(grid, inner)
+                    for cell in cells:
+                        self.element(cell, setting)
+                else:
+                    grid.append(self._row(cells, replace(setting, margin=""), above))
         self._grid(grid, inner)
 
-    def _grid(self, grid: list[list[str]], setting: _Setting) -> None:
+    def _within(self, rows: LexborNode, outer: Setting) -> Setting:
+        given = controls.attributes(rows)
+        return inherited(outer, "tr", given, self.styles.of(rows, given.get("style")))
+
+    def _grid(self, grid: list[list[str]], setting: Setting) -> None:
         if any(map(any, grid)):
             self._lines += [setting.margin + line for line in blocks.table(grid)]
         grid.clear()
 
     def _row(
-        self, cells: list[LexborNode], setting: _Setting, above: dict[int, tuple[int, str]]
+        self, cells: list[LexborNode], setting: Setting, above: dict[int, tuple[int, str]]
     ) -> list[str]:
         """A cell that spans rows is repeated in each, and `above` keeps those that go on."""
         row = {column: text for column, (_, text) in above.items()}
@@ -212,49 +224,10 @@ class _Writer:
             wide, tall = (integer(cell.attributes.get(key), 1) for key in ("colspan", "rowspan"))
             for offset in range(max(min(wide, _WIDEST - column), 1)):
                 row[column + offset] = "" if offset else " ".join(writer.finished())
-                if tall > 1 and column + offset < _REPEATED:
+                # A span of 0 rows never counts down to 1, and so lasts to the group's end.
+                if (tall > 1 or tall == 0) and column + offset < _REPEATED:
                     above[column + offset] = (tall - 1, row[column + offset])
         return [row.get(column, "") for column in range(max(row, default=-1) + 1)]
-
-
-def _inherited(outer: _Setting, tag: str, given: dict[str, str], style: styles.Style) -> _Setting:
-    look, margin = outer.look, outer.margin
-    match tag:
-        case "s" | "strike":
-            look = look._replace(struck=True)
-        case "ins" | "del":
-            look = look._replace(change=Change(tag == "ins", ""))
-        case "sup" | "sub":
-            look = look._replace(height=1 if tag == "sup" else -1)
-        case "mark":
-            look = look._replace(highlighted=True)
-        case "a" if not (address := given.get("href", "").strip()).startswith(
-            ("#", "javascript:", "data:")
-        ):
-            look = look._replace(address=address)
-        case "blockquote":
-            margin += "> "
-        case "ul" | "ol" if outer.listed:
-            margin += "  "
-        case "font" if "color" in given:
-            style = {"color": given["color"], **style}
-    if "hidden" in given or (tag == "dialog" and "open" not in given):
-        look = look._replace(hidden=True)
-    ground = styles.colour(given.get("bgcolor") or given.get("background", "")) or outer.ground
-    if style:
-        ground = styles.background(style) or ground
-        look = styles.styled(look, style, ground)
-        if tag in ("span", "font") and styles.is_marker(styles.background(style)):
-            look = look._replace(highlighted=True)
-    return _Setting(
-        look,
-        ground,
-        margin,
-        outer.preformatted or tag == "pre" or style.get("white-space", "").startswith("pre"),
-        styles.is_sizeless(style) if "font-size" in style else outer.sizeless,
-        outer.listed or tag == "li",
-        outer.depth + 1,
-    )
 
 
 def _first(node: LexborNode, tag: str, attribute: str) -> str:

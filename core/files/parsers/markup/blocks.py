@@ -11,6 +11,8 @@ NO_EMPHASIS = "Bold, italics, underlining and colours are not shown"
 FORMATTING = marks.named(NO_EMPHASIS, reach="Read them with code_run.")
 ANIMATIONS = marks.named("Animations are not shown", reach="Read them with code_run.")
 BARE = "[Shapes without text: "
+WIDEST_SPAN = 64
+"""The columns that one cell of a Word table can take."""
 _MOST_LISTED = 20
 
 

@@ -44,14 +44,15 @@ def _pages(body: Element, shared: Element, text: Text) -> Iterator[str]:
     declared = {each.get("name"): words(each) for each in body if each.tag.endswith("-decl")}
     layouts = {each.get("name"): each for each in shared.iter("page-layout")}
     masters = {x.get("name"): x.get("page-layout-name") for x in shared.iter("master-page")}
+    off = {x.get("name") for x in shared.iter("layer") if x.get("display") in ("none", "printer")}
     for number, page in enumerate(pages, 1):
         style = text.styles.settings("drawing-page", page.get("style-name", ""), "drawing-page")
         hidden = " (hidden)" if style.get("visibility") == "hidden" else ""
         yield f"[{kind} {number} of {len(pages)}{hidden}]"
         layout = layouts.get(masters.get(page.get("master-page-name")))
         for node in arranged(page):
-            shown = text.block(node)
-            yield from map(marks.hidden, shown) if lies_off(node, layout) else shown
+            shown, unseen = text.block(node), node.get("layer", "") in off or lies_off(node, layout)
+            yield from map(marks.hidden, shown) if unseen else shown
         yield from text.shapes.closing()
         names = (page.get(f"use-{each}-name", "") for each in ("header", "footer", "date-time"))
         yield from filter(None, map(declared.get, names))

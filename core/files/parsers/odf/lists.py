@@ -46,9 +46,8 @@ class Lists:
         self._latest: dict[str, Counts] = {}
         self._headings = Counts(styles.get(""))
 
-    def begun(self, node: Element) -> Counts:
-        """The counts for an outermost list: its own, or those of the list that it continues."""
-        name = node.get("style-name", "-")
+    def begun(self, node: Element, name: str) -> Counts:
+        """The counts for an outermost list of this style, or those of the one that it continues."""
         counts = self._by_id.get(node.get("continue-list", "-"))
         if counts is None and node.get("continue-numbering") == "true":
             counts = self._latest.get(name)

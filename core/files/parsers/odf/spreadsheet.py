@@ -19,10 +19,13 @@ from core.files.parsers.odf.styles import Styles, look_of
 from core.files.parsers.odf.text import Context, Text
 from core.files.parsers.package import LARGEST_STREAMED, Package
 from core.files.parsers.sheets import notes
+from core.files.parsers.sheets.number_formats import number_cell
 from core.files.parsers.sheets.sheet import LONGEST, WIDEST, Sheet, Workbook, address, filled_down
 
 _EVENTS = ("automatic-styles", "forms", "table-column", "table-row", "table")
 _NAMED = ("cell-range-address", "expression", "target-range-address")
+_DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?")
+_PADDED = re.compile(r"\(?0[-\d() ]+")
 _UNIT = re.compile(r"[-−(]?([^\d.,()−-]*)[-−]?\d[\d.,'’\s]*?(\s?[^\d\s.,)][^\d)]*)?\)?\s*")
 
 
@@ -205,16 +208,22 @@ def _value(node: Element, displayed: str, context: Context) -> str:
     kind, number = node.get("value-type"), node.get("value", "")
     if date := node.get("date-value"):
         cell = shows = date.replace("T", " ").removesuffix(" 00:00:00")
+    elif span := _DURATION.fullmatch(node.get("time-value", "")):
+        days, hours, minutes, seconds = (float(part or 0) for part in span.groups()[1:])
+        days += (hours + (minutes + seconds / 60) / 60) / 24
+        code = "h:mm:ss.000" if re.search(r":\d\d[.,]\d", displayed) else "h:mm:ss"
+        cell = shows = number_cell(f"{span[1]}{days}", code, since_1904=False)
     elif kind == "currency" and node.get("currency"):
         cell = shows = f"{number} {node.get('currency')}"
     elif kind in ("float", "currency"):
         unit = _UNIT.fullmatch(written := _plain(node))
         cell = shows = number
-        if unit and (unit[1].strip() or unit[2]):
+        in_words = any(map(str.isalpha, written)) and not any(map(str.isdigit, written))
+        if in_words or (unit and (unit[1].strip() or unit[2])):
             shows = f"{number} (shown as {written})"
         elif not written and node.find("p") is not None and number != "0":
             shows = marks.hidden(number)
-        elif written.isdigit() and written.lstrip("0") == number:
+        elif _PADDED.fullmatch(written) and re.sub(r"\D", "", written).lstrip("0") == number:
             shows = written
     elif kind == "percentage" and number:
         cell = shows = f"{float(number) * 100:.13g}%"

@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element
 from core.files import marks
 from core.files.parsers.markup import blocks, symbols
 from core.files.parsers.markup.runs import PLAIN, Change, Look, Run, joined
-from core.files.parsers.markup.tree import integer, is_on, outermost, words
+from core.files.parsers.markup.tree import integer, is_on, outermost, value, words
 from core.files.parsers.odf.lists import Counts, Lists
 from core.files.parsers.odf.objects import fieldmark_text
 from core.files.parsers.odf.shapes import SHAPES, Shapes
@@ -94,7 +94,9 @@ class Text:
         return self.block(node, Context(settings))
 
     def _list(self, node: Element, context: Context) -> Iterator[str]:
-        counts, level = context.counts or self._lists.begun(node), context.level + 1
+        first = self.styles.settings("paragraph", value(node, "*/*", "style-name"))
+        style = node.get("style-name") or first.get("list-style-name") or "-"
+        counts, level = context.counts or self._lists.begun(node, style), context.level + 1
         for item in node:
             # An item that only holds a deeper list has no number of its own.
             if item.tag == "list-item" and any(each.tag != "list" for each in item[:1]):
@@ -130,9 +132,8 @@ class Text:
             cells: list[str] = []
             for cell in outermost(row, "table-cell", "covered-table-cell"):
                 for _ in range(_times(cell, "number-columns-repeated")):
-                    text = " ".join(self.blocks(cell, context)) or below.pop(
-                        (number, len(cells)), ""
-                    )
+                    text = " ".join(self.blocks(cell, context)) or cell.get("value", "")
+                    text = text or below.pop((number, len(cells)), "")
                     spanned = range(1, _times(cell, "number-rows-spanned"))
                     below |= {(number + down, len(cells)): text for down in spanned}
                     cells.append(text)
@@ -148,8 +149,9 @@ class Text:
     def _add_text(self, text: str | None, runs: list[Run], context: Context) -> None:
         if text:
             look = context.look._replace(change=self._change) if self._change else context.look
-            font = _COPY.sub("", context.settings.get("font-name", ""))
-            runs.append((look, symbols.drawn(_SPACES.sub(" ", text), font)))
+            settings = context.settings
+            font = _COPY.sub("", settings.get("font-name") or settings.get("font-family", ""))
+            runs.append((look, symbols.drawn(_SPACES.sub(" ", text), font.strip("'"))))
 
     def _add(self, node: Element, runs: list[Run], context: Context) -> None:
         look = context.look._replace(change=self._change)

@@ -112,16 +112,17 @@ def _annotation(document: pdfium.PdfDocument, note: native.Handle, page: int) ->
             written = marks.labelled(marks.by("Written on the page", author), words)
             return Placed(box, shown(written))
         case raw.FPDF_ANNOT_CARET if words:
-            return Placed(box, marks.inserted(words, author))
+            return Placed(box, shown(marks.inserted(words, author)))
         case raw.FPDF_ANNOT_TEXT | raw.FPDF_ANNOT_FILEATTACHMENT:
             return Remark(shown(comment))
         case raw.FPDF_ANNOT_STAMP:
-            return Remark(marks.named(marks.by("Stamp", author), f"{key(b'Name')} {words}"), True)
+            stamp = marks.named(marks.by("Stamp", author), f"{key(b'Name')} {words}")
+            return Remark(shown(stamp), True)
     if mark := _MARKUP.get(kind):
         return Markup(_quads(note) or (box,), mark, mark("a part with no text"), comment)
     if kind in _MEDIA:
         return Remark(marks.named("Sound, video or a 3D model", words, "Extract it with code_run"))
-    return Remark(marks.named(marks.by("Drawn on the page", author), words), True)
+    return Remark(shown(marks.named(marks.by("Drawn on the page", author), words)), True)
 
 
 def _untagged(markup: str) -> str:

@@ -51,7 +51,15 @@ def field(form: native.Handle, widget: native.Handle) -> str:
         case raw.FPDF_FORMFIELD_SIGNATURE:
             signed = raw.FPDFAnnot_HasKey(widget, b"V")
             value = "signed digitally, not verified here" if signed else "(not signed)"
+        case raw.FPDF_FORMFIELD_TEXTFIELD if not value and _draws_text(widget):
+            value = "(no stored value, but the page's picture may show one)"
     return marks.field(name, " ".join(value.splitlines()))
+
+
+def _draws_text(widget: native.Handle) -> bool:
+    count = raw.FPDFAnnot_GetObjectCount(widget)
+    parts = (raw.FPDFAnnot_GetObject(widget, index) for index in range(count))
+    return any(raw.FPDFPageObj_GetType(part) == raw.FPDF_PAGEOBJ_TEXT for part in parts)
 
 
 def xfa_lines(document: pdfium.PdfDocument) -> Iterator[str]:

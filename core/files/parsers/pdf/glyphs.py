@@ -131,7 +131,7 @@ def _style(text: native.Handle, index: int, drawn: native.Handle, box: raw.FS_RE
         angle,
         native.address(drawn),
         unpainted=mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE or not (opacity or mode),
-        pale=min(fill) > 200 or opacity < 50,
+        pale=min(fill) > 200 or opacity < 50 or mode == raw.FPDF_TEXTRENDERMODE_CLIP,
         embedded=raw.FPDFFont_GetIsEmbedded(font) == 1,
         maths=bool(_MATHS.search(called)),
         emphatic=bool(_EMPHATIC.search(called)) or max(fill) - min(fill) > 60,

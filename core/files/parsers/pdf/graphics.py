@@ -28,6 +28,7 @@ class Graphics:
     """Each text object's rank in that order, by its address."""
     drawn: bool = False
     may_cover: bool = False
+    """Something may lie over the text, or cut it off."""
     layers: dict[int, set[str]] = field(default_factory=dict)
     """The names of each text object's layers, by its address."""
 
@@ -41,6 +42,7 @@ def graphics(page: pdfium.PdfPage) -> Graphics:
             found.ranks[address := native.address(drawn)] = seen
             if layers:
                 found.layers[address] = layers
+            found.may_cover = found.may_cover or _is_clipped(drawn)
             continue
         found.may_cover = True
         if seen > _MOST_OBJECTS or kind == raw.FPDF_PAGEOBJ_SHADING:
@@ -87,6 +89,10 @@ def _layers(drawn: native.Handle) -> Iterator[str]:
         name, size = (ctypes.c_ushort * 256)(), ctypes.c_ulong()
         if raw.FPDFPageObjMark_GetParamStringValue(mark, b"Name", name, 512, size):
             yield bytes(name)[: size.value].decode("utf-16-le", "replace").rstrip("\0")
+
+
+def _is_clipped(drawn: native.Handle) -> bool:
+    return bool(raw.FPDFClipPath_CountPaths(raw.FPDFPageObj_GetClipPath(drawn)) > 0)
 
 
 def _matrix(drawn: native.Handle) -> pdfium.PdfMatrix:

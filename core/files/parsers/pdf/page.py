@@ -10,6 +10,7 @@ import pypdfium2 as pdfium
 
 from core.files import marks
 from core.files.parsers.pdf import bidi, order, visibility
+from core.files.parsers.pdf.accents import with_accents
 from core.files.parsers.pdf.annotations import Markup, Placed, Remark, annotations
 from core.files.parsers.pdf.fractions import with_fractions
 from core.files.parsers.pdf.geometry import Box, turn
@@ -29,7 +30,8 @@ def page_lines(
 ) -> Iterator[str]:
     """`see` is the sentence that offers the page as a picture."""
     (found, unknown), drawn = glyphs(page), graphics(page)
-    notes, lines = list(annotations(page, number)), lines_of(with_fractions(found, drawn.rules))
+    notes = list(annotations(page, number))
+    lines = lines_of(with_fractions(with_accents(found), drawn.rules))
     area = page.get_width() * page.get_height()
     covered = sum(box.width * box.height for box in drawn.pictures) > 0.5 * area
     recognised = covered and 2 * sum(glyph.style.unpainted for glyph in found) > len(found)

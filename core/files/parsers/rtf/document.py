@@ -5,18 +5,19 @@ from collections.abc import Iterator
 
 from core.files import marks
 from core.files.parsers.html.document import Held, Pages
-from core.files.parsers.markup import blocks, symbols
-from core.files.parsers.markup.runs import PLAIN, Change, Look, Run, joined
+from core.files.parsers.markup import blocks, field_codes, symbols
+from core.files.parsers.markup.runs import PLAIN, Change, Look, is_highlight
 from core.files.parsers.members import Member, reach
 from core.files.parsers.rtf import objects
 from core.files.parsers.rtf.characters import Charset, Fonts
+from core.files.parsers.rtf.flow import Flow
 from core.files.parsers.rtf.groups import Group, Word, parsed
 
 _UNREAD = {
     "fonttbl", "colortbl", "stylesheet", "listtable", "listoverridetable", "nonshppict", "shprslt",
     "nonesttables", "pntxta", "pntxtb", "xe", "tc", "info", "NeXTGraphic",
 }  # fmt: skip
-_READ = {"shppict", "ud", "nesttableprops"}
+_READ = {"shppict", "ud"}
 """Groups that a reader is free to pass over, but that hold content."""
 _MARGINS = {
     f"{part}{pages}": part.title() for part in ("header", "footer") for pages in ("", *"lrf")
@@ -59,51 +60,23 @@ def _wrapped_html(group: Group, charset: Charset, fonts: Fonts, muted: bool) -> 
             yield from _wrapped_html(*item, fonts, muted)
 
 
-class _Flow:
-    """Paragraphs and tables as they are written: the body's, or a note's."""
-
-    def __init__(self) -> None:
-        self.runs = list[Run]()
-        self.in_table, self.heading = False, 0
-        self._lines, self._cells, self._rows = list[str](), list[str](), list[list[str]]()
-
-    def word(self, word: Word) -> None:
-        match word.name:
-            case "pard":
-                self.in_table, self.heading = False, 0
-            case "intbl":
-                self.in_table = True
-            case "outlinelevel" if (word.number or 0) < 9:
-                self.heading = (word.number or 0) + 1
-            case "par" | "line" | "sect" | "page" | "column" if self.in_table or self._cells:
-                self.runs.append((PLAIN, " "))
-            case "par" | "line" | "sect" | "page" | "column":
-                self._end_paragraph()
-            case "nestcell" | "nestrow":
-                self.runs.append((PLAIN, ", " if word.name == "nestcell" else "; "))
-            case "cell":
-                self._cells.append(joined(self.runs))
-                self.runs = []
-            case "row":
-                self._rows.append(self._cells)
-                self._cells = []
-
-    def finished(self) -> list[str]:
-        self._rows += [self._cells] if self._cells else []
-        self._end_paragraph()
-        return self._lines
-
-    def _end_paragraph(self) -> None:
-        self._lines += blocks.table(self._rows) if self._rows else []
-        if text := joined(self.runs).rstrip():
-            self._lines.append(f"{'#' * self.heading} {text}" if self.heading > 0 else text)
-        self.runs, self._rows = [], []
+def _bright_colours(table: Group) -> Iterator[int]:
+    """The numbers of those that a highlighter could have."""
+    number, channels = 0, dict[str, int]()
+    for item in table:
+        if isinstance(item, Word):
+            channels[item.name] = (item.number or 0) % 256
+        elif isinstance(item, bytes) and b";" in item:
+            if is_highlight(bytes(channels.get(x, 0) for x in ("red", "green", "blue")).hex()):
+                yield number
+            number, channels = number + item.count(b";"), {}
 
 
 class _Document:
     def __init__(self, root: Group, fonts: Fonts, files: list[Member]) -> None:
         self._root, self._fonts, self._files = root, fonts, files
         self._authors = fonts.text(root.first("revtbl")).split(";")
+        self._bright = set(_bright_colours(root.first("colortbl")))
         self._commenter, self._emphatic = "", False
         self._headings = {
             Word("s", style.words["s"]): Word("outlinelevel", int(level[1]) - 1)
@@ -122,10 +95,10 @@ class _Document:
         return [*found, *filter(str.strip, named)]
 
     def _lines_of(self, group: Group, charset: Charset) -> list[str]:
-        self._read(group, charset, PLAIN, flow := _Flow())
+        self._read(group, charset, PLAIN, flow := Flow())
         return flow.finished()
 
-    def _read(self, group: Group, charset: Charset, look: Look, flow: _Flow) -> None:
+    def _read(self, group: Group, charset: Charset, look: Look, flow: Flow) -> None:
         for item in self._fonts.items(group, charset):
             if isinstance(item, str):
                 flow.runs.append((look, item))
@@ -144,6 +117,8 @@ class _Document:
             return look._replace(**{_SWITCHES[name]: on})  # type: ignore[arg-type]
         if name in _HEIGHTS:
             return look._replace(height=_HEIGHTS[name] if on else 0)
+        if name == "cb" or (name == "chcbpat" and on):  # The text's ground.
+            return look._replace(highlighted=word.number in self._bright)
         if name == "deleted" or (name == "revised" and not look.change):
             return look._replace(change=Change(name == "revised", "") if on else None)
         if look.change and name == ("revauth" if look.change.inserted else "revauthdel"):
@@ -151,7 +126,7 @@ class _Document:
             return look._replace(change=look.change._replace(author=author))
         return look._replace(change=None) if name == "revised" and not on else look
 
-    def _inner(self, group: Group, charset: Charset, look: Look, flow: _Flow) -> str | None:
+    def _inner(self, group: Group, charset: Charset, look: Look, flow: Flow) -> str | None:
         """Reads a group into the flow, or returns the words that stand for it."""
         match name := group.name:
             case "field":
@@ -170,6 +145,9 @@ class _Document:
                 file = objects.picture(group, len(self._files) + 1)
                 return self._named("Picture", objects.description(group, self._fonts), file)
             case "object":
+                # Its result is a picture of it, or words, as for cells linked from a workbook.
+                if (result := group.first("result")) and not result.first("pict"):
+                    self._read(result, charset, look, flow)
                 file = objects.embedded(group, len(self._files) + 1)
                 return self._named("Embedded file", self._fonts.text(group.first("objclass")), file)
             case "shp" | "shpgrp" | "do":
@@ -183,6 +161,8 @@ class _Document:
             case "listtext" | "pntext":
                 label = self._fonts.text(group, charset).strip()
                 return f"{label if any(map(str.isalnum, label)) else symbols.bullet(label)} "
+            case "nesttableprops":  # The places of its cells are not those of the outer row.
+                flow.word(Word("nestrow"))
             case "upr":
                 self._read(group.first("ud"), charset, look, flow)
             case _ if name in _MARGINS:
@@ -192,7 +172,7 @@ class _Document:
                 self._read(group, charset, look, flow)
         return None
 
-    def _field(self, group: Group, charset: Charset, look: Look, flow: _Flow) -> str | None:
+    def _field(self, group: Group, charset: Charset, look: Look, flow: Flow) -> str | None:
         code, result = group.first("fldinst"), group.first("fldrslt")
         instruction = self._fonts.text(code, charset)
         if "FORM" in instruction:
@@ -200,8 +180,8 @@ class _Document:
             if field := objects.form_field(code, instruction, shown, self._fonts):
                 return field
         if not self._fonts.text(result, charset).strip() and not result.first("pict"):
-            return marks.named("Field", instruction)
-        linked = look._replace(address=objects.address(instruction) or look.address)
+            return field_codes.without_result(instruction)
+        linked = look._replace(address=field_codes.address(instruction) or look.address)
         self._read(result, charset, linked, flow)
         return None
 

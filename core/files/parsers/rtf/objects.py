@@ -40,11 +40,6 @@ def description(group: Group, fonts: Fonts) -> str:
     return " ".join(fonts.text(each.first("sv")) for each in settings)
 
 
-def address(instruction: str) -> str:
-    found = re.match(r'\s*HYPERLINK\s+(?:"([^"]*)"|([^\s\\]+))', instruction)
-    return found[1] or found[2] or "" if found else ""
-
-
 def form_field(group: Group, instruction: str, result: str, fonts: Fonts) -> str | None:
     form = group.first("formfield")
     words = form.words | {

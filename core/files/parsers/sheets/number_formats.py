@@ -1,14 +1,13 @@
 """A number under one of Excel's formats: all of its digits, and what the format makes it mean."""
 
 import re
-from datetime import datetime, timedelta
 from functools import cache
 
 from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelta_format
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 
 from core.files import marks
-from core.files.parsers.markup.cells import showing
+from core.files.parsers.markup.cells import TextCell, showing, shown
 
 # Chinese, Japanese, Korean and Thai Excel keep their date formats under numbers of their own.
 BUILT_IN = dict.fromkeys([*range(27, 37), *range(50, 59), *range(71, 82)], "yyyy-mm-dd")
@@ -17,6 +16,10 @@ BUILT_IN |= BUILTIN_FORMATS
 BUILT_IN[44] = '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)'
 _TOKEN = re.compile(r'"[^"]*"|\[[^]]*]|[\\_*].|General|E[+-]|.', re.I | re.S)
 _DIGITS = re.compile(r"[0#?@]|General|E[+-]", re.I)
+_DAY = 86_400_000
+"""In milliseconds."""
+_LONGEST_SUM = 10_000
+"""In days. A larger number is a date from 1927 on."""
 
 
 def number_cell(stored: str, code: str, since_1904: bool) -> str:
@@ -26,7 +29,7 @@ def number_cell(stored: str, code: str, since_1904: bool) -> str:
         cell = _value(stored, number, meaning, code, since_1904)
     except (ValueError, OverflowError):
         return stored
-    if meaning in ("date", "duration") or not (forms := _forms(code)):
+    if meaning in ("date", "time", "duration") or not (forms := _forms(code)):
         return cell
     form = forms[1 if number < 0 else 2 if number == 0 else 0]
     if form.count("\0") > 1:
@@ -41,16 +44,16 @@ def number_cell(stored: str, code: str, since_1904: bool) -> str:
     return showing(cell, f"{cell} (shown as {form})")
 
 
+def text_under(cell: str, code: str) -> str:
+    """A format with no sections hides text too."""
+    hidden = code == ";;;" and isinstance(cell, TextCell)
+    return showing(cell, marks.hidden(shown(cell))) if hidden else cell
+
+
 def _value(stored: str, number: float, meaning: str, code: str, since_1904: bool) -> str:
     match meaning:
-        case "duration":
-            minutes, seconds = divmod(round(abs(number) * 86400), 60)
-            return f"{'-' if number < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-        case "date":
-            moment = from_excel(number, MAC_EPOCH if since_1904 else WINDOWS_EPOCH)
-            if isinstance(moment, datetime):
-                return str(moment + timedelta(seconds=0.5))[:19].removesuffix(" 00:00:00")
-            return str(moment)[:8]
+        case "duration" | "time" | "date":
+            return _moment(number, meaning, ".0" in code or ",0" in code, since_1904)
         case "percentage":
             return f"{number * 100:.13g}%"
         case "padded" if number.is_integer():
@@ -58,12 +61,27 @@ def _value(stored: str, number: float, meaning: str, code: str, since_1904: bool
     return stored if stored.isdigit() else f"{number:.15g}"
 
 
+def _moment(days: float, meaning: str, exact: bool, since_1904: bool) -> str:
+    """`exact` keeps the fraction of a second."""
+    milliseconds = round(days * _DAY) if exact else round(days * _DAY / 1000) * 1000
+    fraction = f".{abs(milliseconds) % 1000:03}".rstrip("0").rstrip(".")
+    in_one_day = 0 <= milliseconds < _DAY
+    # Under a clock's format, a sum or a difference of hours is no day in 1900.
+    if meaning == "duration" or (meaning == "time" and days < _LONGEST_SUM and not in_one_day):
+        minutes, seconds = divmod(abs(milliseconds) // 1000, 60)
+        return f"{'-' if days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}{fraction}"
+    epoch = MAC_EPOCH if since_1904 else WINDOWS_EPOCH
+    moment = from_excel(milliseconds / _DAY, epoch)
+    return (str(moment).partition(".")[0] + fraction).removesuffix(" 00:00:00")
+
+
 @cache
 def _meaning(code: str) -> str:
     if is_timedelta_format(code):
         return "duration"
     if is_date_format(code):
-        return "date"
+        letters = set(re.sub(r'"[^"]*"|\[[^]]*]|\\.', "", code.lower()))
+        return "time" if letters & {"h", "s"} and not letters & {"d", "y"} else "date"
     if "%" in re.sub(r'"[^"]*"|[\\_].', "", code):
         return "percentage"
     return "padded" if re.fullmatch("00+", code) else "plain"

@@ -23,7 +23,7 @@ from core.files.parsers.markup.leftovers import properties
 from core.files.parsers.markup.runs import Look, Run, joined
 from core.files.parsers.package import ENCRYPTED
 from core.files.parsers.sheets import notes
-from core.files.parsers.sheets.number_formats import BUILT_IN, number_cell
+from core.files.parsers.sheets.number_formats import BUILT_IN, number_cell, text_under
 from core.files.parsers.sheets.sheet import Sheet, StoredRow, Workbook, address, filled_down
 
 _REMEDY = "Ask for a copy saved as .xlsx."
@@ -85,7 +85,7 @@ def _fill(sheet: Sheet, stored: StoredSheet, book: Book) -> None:
 
     merged = stored.merged_cells
     sheet.stored_rows = filled_down(rows(), {(top + 1, left): end for top, end, left, _ in merged})
-    sheet.hidden_columns = {at for at, column in stored.colinfo_map.items() if column.hidden}
+    sheet.hidden_columns = {at for at, x in stored.colinfo_map.items() if x.hidden or not x.width}
     for (row, column), note in stored.cell_note_map.items():
         sheet.contents.append(notes.comment(address(row + 1, column), note.text, note.author))
     sheet.contents += notes.merged(
@@ -98,6 +98,8 @@ def _cell(book: Book, sheet: StoredSheet, row: int, column: int) -> str:
     if kind in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK):
         return ""
     style = book.xf_list[sheet.cell_xf_index(row, column)]
+    own = book.format_map.get(style.format_key)
+    code = (own and own.format_str) or BUILT_IN.get(style.format_key, "")
     if kind == xlrd.XL_CELL_TEXT:
         cell: str = TextCell(stored)
     elif kind == xlrd.XL_CELL_BOOLEAN:
@@ -105,8 +107,6 @@ def _cell(book: Book, sheet: StoredSheet, row: int, column: int) -> str:
     elif kind == xlrd.XL_CELL_ERROR:
         cell = xlrd.error_text_from_code.get(int(stored), "#ERROR")
     else:
-        own = book.format_map.get(style.format_key)
-        code = (own and own.format_str) or BUILT_IN.get(style.format_key, "")
         cell = number_cell(repr(stored), code, bool(book.datemode))
     text = shown(cell)
     starts = [
@@ -114,9 +114,8 @@ def _cell(book: Book, sheet: StoredSheet, row: int, column: int) -> str:
         *sheet.rich_text_runlist_map.get((row, column), ()),
         (len(text), 0),
     ]
-    return showing(
-        cell, joined([_run(book, font, text[at:end]) for (at, font), (end, _) in pairwise(starts)])
-    )
+    runs = [_run(book, font, text[at:end]) for (at, font), (end, _) in pairwise(starts)]
+    return text_under(showing(cell, joined(runs)), code)
 
 
 def _run(book: Book, index: int, text: str) -> Run:

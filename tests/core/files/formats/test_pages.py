@@ -58,8 +58,29 @@ from tests.core.files.formats.reading import text, zipped
         ),
         ("<iframe src=b.html></iframe>", "[Frame. Not in this file: it links to b.html]"),
         ("<font>" * 3000 + "deep", "[Nested too deep for its markup to be read: deep]"),
+        (
+            "<table><tfoot><tr><td>Sum<td>3</tfoot><thead><tr><th rowspan=9>A<th>B</thead>"
+            "<tbody><tr><td rowspan=0>n<td>1<tr><td>2</table>",
+            "[Table]\nA | B\nn | 1\nn | 2\nSum | 3\n[End of table]",
+        ),
+        (
+            "<div><template shadowrootmode=open><style>i{display:none}</style>4<i>5</i></template>"
+            "<template>unused</template><i>6</i></div>",
+            "4[hidden: 5]6",
+        ),
+        ("<style>ol{list-style:upper-roman}</style><ol><li>x</ol>", "I. x"),
+        ("<ol><li>x<li type=a>y</ol>", "1. x\nb. y"),
+        ("<div style='display:flex'><span>12</span><span>34</span></div>", "12 34"),
+        ("<font face=Symbol>m</font>g <b style='font-family:\"Wingdings\",serif'>ü</b>", "μg ✓"),
+        ("<style>.a{background-color:#FFFF00}</style><span class=a>b</span>", "[highlighted: b]"),
+        ("<style>p{white-space:pre}</style><p>1\n2", "1\n2"),
+        ("<style>p{display:none!important}#a{display:block}</style><p id=a>b", "[hidden: b]"),
+        ("<style media=print>p{display:none}</style><p>a", "a"),
+        ("<p style='position:absolute;left:-9999px'>a", "[hidden: a]"),
+        ("Backups<i aria-label=Included></i> <b aria-label=No>a</b>", "Backups (Included) a"),
+        ("<button><img alt=Buy></button><object>40</object>", "[Button: Buy][Embedded file: 40]"),
     ],
-    ids=range(19),
+    ids=range(32),
 )
 def test_what_a_page_can_hold_is_shown_or_named(markup, shown):
     assert text(f"<!DOCTYPE html>{markup}".encode()).partition("\n")[2] == shown

@@ -143,6 +143,19 @@ def test_text_that_nobody_sees_is_marked(secret, page):
     assert body(pdf(on_black + secret, page=page)) == ["plain", "[hidden: secret]"]
 
 
+@pytest.mark.parametrize("before", ["0 0 9 9 re W n ", "7 Tr "], ids=["cut off", "only a mask"])
+def test_text_that_is_clipped_is_hidden_on_a_page_with_no_drawing(before):
+    assert body(pdf(say(50, 700, "a") + before + say(50, 600, "secret")))[1] == "[hidden: secret]"
+
+
+def test_an_accent_that_is_drawn_apart_is_put_on_its_letter():
+    small = r"[(ao)-110(\303)444(ut fa)-80(\313)420(cade )-110(\302)444(et `a`)] TJ"
+    assert body(pdf(f"BT /F 10 Tf 50 700 Td {small} ET".replace("`", r"\301"))) == [
+        "août façade ét `a`"
+    ]
+    assert body(pdf(say(51.7, 702.5, r"\302") + say(50, 700, "Ecole normale"))) == ["École normale"]
+
+
 def test_a_figure_that_was_whited_out_and_written_over_is_hidden():
     content = say(50, 700, "Pay 900") + "1 g 69 697 30 12 re f 0 g " + say(70, 700, "145")
     assert body(pdf(content)) in (["Pay [hidden: 900] 145"], ["Pay [hidden: 900]145"])
@@ -199,6 +212,7 @@ OVER = "/Rect[48 697 69 710]"
         ("/Caret/Rect[95 697 99 710]/Contents(today)", "void valid [inserted: today]"),
         ("/FreeText/Rect[50 600 99 612]/Contents(Paid)", "[Written on the page: Paid]"),
         (f"/Stamp{OVER}/Name/Approved", "[Stamp: Approved]"),
+        (f"/Stamp{OVER}/Name/Approved/F 2", "[hidden: [Stamp: Approved]]"),
         (f"/Ink{OVER}/InkList[[1 1 9 9]]", f"[Not shown: marks on the page. {SEE}"),
         (f"/Novel{OVER}/Contents(Odd)", "[Drawn on the page: Odd]"),
         (f"/Movie{OVER}", "[Sound, video or a 3D model. Extract it with code_run]"),
@@ -243,6 +257,16 @@ def test_every_kind_of_field_stands_beside_its_label():
     assert body(data)[: len(wanted)] == wanted
     assert "[Digital signature, not verified: Agreed]" in body(data)
     assert "[Field Town: Köln]" in text(pdf(notes=notes[:1]))
+
+
+def test_a_field_that_draws_words_and_stores_none_is_not_called_empty():
+    def field(drawn):
+        widget = "/Subtype/Widget/FT/Tx/T(a)/Rect[50 600 99 612]/AP<</N 6 0 R>>"
+        look = stream(say(1, 1, drawn), "/Subtype/Form/BBox[0 0 49 12]")
+        return body(pdf(notes=[widget], objects=[look], catalog="/AcroForm<</Fields[5 0 R]>>"))[0]
+
+    assert field("Paid") == "[Field a: (no stored value, but the page's picture may show one)]"
+    assert field("") == "[Field a: (empty)]"
 
 
 def test_an_xfa_form_gives_its_answers():

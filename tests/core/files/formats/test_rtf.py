@@ -66,11 +66,33 @@ def rtf(body):
             r"{\info{\title Offer}}{\*\unknown junk}a} " + "b" * 200,
             f"a {'b' * 200}\n[Title: Offer]",
         ),
+        (
+            r"\trowd\clvmgf\cellx100\cellx200\cellx300\intbl N\cell a\cell 1\cell\row"
+            r"\trowd\clvmrg\cellx100\cellx200\cellx300\intbl\cell b\cell 2\cell\row"
+            r"\trowd\cellx190\cellx300\intbl Total\cell 3\cell\row",
+            "[Table]\nN | a | 1\nN | b | 2\nTotal |  | 3\n[End of table]",
+        ),
+        (r'5 {\field{\*\fldinst SYMBOL 109 \\f "Symbol" \\s 10}{\fldrslt}}g', "5 μg"),
+        (
+            r'{\field{\*\fldinst HYPERLINK \\o "Tip" "https://example.com/" \\l "b"}{\fldrslt a}}',
+            "a (https://example.com/#b)",
+        ),
+        (r"{\field{\*\fldinst PAGE}}{\field{\*\fldinst REF sum}}", "[Field code: REF sum]"),
+        (
+            r"{\object\objautlink{\result 40 }}",
+            '40 [Embedded file. file_read(path="FILE/object-1-content")]',
+        ),
     ],
-    ids=range(20),
+    ids=range(25),
 )
 def test_what_rtf_can_hold_is_shown(body, shown):
     assert text(rtf(body)) == shown
+
+
+def test_a_bright_ground_is_a_highlight_and_a_white_one_is_not():
+    colours = rb"{\colortbl;\red255\green255\blue255;\red255\green255\blue0;}"
+    data = rb"{\rtf1" + colours + rb"\cb2 a\cb1  b {\chcbpat2 c} {\chcbpat1 d}}"
+    assert text(data) == "[highlighted: a] b [highlighted: c] d"
 
 
 def test_pictures_and_embedded_files_are_members():

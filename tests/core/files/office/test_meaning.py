@@ -18,7 +18,8 @@ from core.files.parsers.markup.tree import parsed
 from core.files.parsers.sheets.number_formats import BUILT_IN, number_cell
 from core.files.reading import read
 from tests.core.files.formats.reading import text, zipped
-from tests.core.files.office import packages
+from tests.core.files.office import opendocument_cases as odf
+from tests.core.files.office import packages, xls_cases
 from tests.core.files.office.ooxml import frame, points
 from tests.core.files.office.word_cases import p
 from tests.core.files.samples import workbook
@@ -131,6 +132,12 @@ def test_every_planted_item_is_found_also_in_a_template_with_macros(make, items)
         ("3", '"Batch "General', "Batch 3"),
         ("-0.125", "0%", "-12.5%"),
         ("1e30", "yyyy", "1e30"),
+        ("0.000960069444", "mm:ss.00", "00:01:22.95"),
+        ("0.000960069444", "mm:ss", "00:01:23"),
+        ("45000.5000014", "yyyy-mm-dd hh:mm:ss.000", "2023-03-15 12:00:00.121"),
+        ("-0.25", "h:mm", "-6:00:00"),
+        ("1.5", "h:mm", "36:00:00"),
+        ("45000.5", "h:mm", "2023-03-15 12:00:00"),
     ],
 )
 def test_a_format_adds_its_meaning_and_never_changes_the_amount(stored, code, expected):
@@ -240,6 +247,51 @@ def test_a_damaged_or_missing_part_is_named_and_the_rest_is_read():
     with zipfile.ZipFile(io.BytesIO(packages.pptx())) as archive:
         parts = {name: archive.read(name) for name in archive.namelist() if name != "slide.xml"}
     assert "[This slide is missing or damaged." in text(zipped(parts))
+
+
+def test_an_ods_gives_times_as_stored_and_says_what_a_number_is_shown_as():
+    times = {"PT36H00M15S": "12:00", "-PT06H": "18:00", "PT1M22.949999S": "01:22,95", "PT9H": ""}
+    cells = [
+        odf.cell(written, f'office:value-type="time" office:time-value="{stored}"')
+        for stored, written in times.items()
+    ]
+    numbers = odf.row(odf.number(1, "Yes"), odf.number(25550123, "(025) 550-123"))
+    assert text(packages.ods(odf.row(*cells) + numbers)).splitlines()[1:] == [
+        "36:00:15 | -6:00:00 | 00:01:22.95 | 09:00:00",
+        "1 (shown as Yes) | (025) 550-123",
+    ]
+
+
+def test_an_xls_marks_text_that_its_format_or_its_columns_width_hides():
+    def narrow(sheet):
+        sheet.write(0, 0, "Cost")
+        sheet.col(0).width = 0
+
+    assert text(xls_cases.cells(["Cost"], code=";;;")).endswith("\n[hidden: Cost]")
+    assert text(packages.xls(narrow)).endswith("\n[hidden: Cost]")
+
+
+def test_what_other_writers_of_opendocument_leave_to_styles_and_attributes():
+    styles = (
+        '<text:list-style style:name="L"><text:list-level-style-number text:level="1" '
+        'style:num-format="a" style:num-suffix=")"/></text:list-style>'
+        '<style:style style:name="P" style:family="paragraph" style:list-style-name="L"/>'
+    ) + odf.style("text", "text", 'fo:font-family="Symbol"')
+    item = '<text:p text:style-name="P"><text:span text:style-name="Own">m</text:span>g</text:p>'
+    table = f"<table:table>{odf.row('Tea', odf.number(4, ''))}</table:table>"
+    read = text(packages.odt(odf.listed(item) + table, styles=styles))
+    assert read == "a) μg\n[Table]\nTea | 4\n[End of table]"
+
+
+def test_a_shape_on_a_layer_that_is_off_is_hidden():
+    layers = '<draw:layer draw:name="A"/><draw:layer draw:name="B" draw:display="none"/>'
+    shapes = "".join(odf.box(odf.p(name), f'draw:layer="{name}"') for name in "AB")
+    assert text(packages.odp(shapes, shared=layers)).splitlines()[1:] == ["A", "[hidden: B]"]
+
+
+def test_a_symbol_that_word_keeps_as_a_field_is_shown():
+    field = r"""<w:p><w:fldSimple w:instr='SYMBOL 177 \f "Symbol" \s 10'/></w:p>"""
+    assert text(packages.docx(field)) == "±"
 
 
 def test_a_drawing_is_read_by_page():

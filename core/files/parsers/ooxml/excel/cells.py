@@ -27,7 +27,7 @@ from core.files.parsers.markup.cells import (
 from core.files.parsers.markup.runs import PLAIN, Look, joined
 from core.files.parsers.markup.tree import integer, is_on, streamed, switched_on, value
 from core.files.parsers.package import LARGEST_STREAMED, Package
-from core.files.parsers.sheets.number_formats import BUILT_IN, number_cell
+from core.files.parsers.sheets.number_formats import BUILT_IN, number_cell, text_under
 from core.files.parsers.sheets.sheet import Sheet, StoredRow, address
 
 Links = dict[tuple[int, int], str]
@@ -134,8 +134,7 @@ class Book:
     def _styled(cell: str, style: _Style) -> str:
         if style.font:
             cell = showing(cell, symbols.drawn(shown(cell), style.font))
-        if style.code == ";;;" and isinstance(cell, TextCell):
-            cell = showing(cell, marks.hidden(shown(cell)))
+        cell = text_under(cell, style.code)
         if style.look is PLAIN:
             return cell
         if isinstance(cell, _RichText):

@@ -1,30 +1,20 @@
 """Word's fields and content controls: links, and both generations of form fields."""
 
-import re
 from xml.etree.ElementTree import Element
 
 from core.files import marks
-from core.files.parsers.markup import blocks
+from core.files.parsers.markup import blocks, field_codes
 from core.files.parsers.markup.tree import integer, is_on, value
 
-_PAGE_NUMBERS = ("", "PAGE", "NUMPAGES", "SECTIONPAGES", "PAGEREF", "TOC", "SEQ")
 _CONTROLS = {"text", "date", "dropDownList", "comboBox", "checkbox", "showingPlcHdr", "alias"}
-_LONGEST_CODE = 300
 
 
 def field_text(code: str, result: str, form: Element | None = None) -> str:
     """What a field shows, from its code, its last result, and its settings if it is a form's."""
-    kind, arguments = [*code.split(None, 1), "", ""][:2]
     name = value(form, "statusText") or value(form, "name")
-    match kind.upper():
+    match field_codes.kind_of(code):
         case "HYPERLINK":
-            pairs = re.findall(r'(\\[lot]\s*)?(?:"([^"]*)"|([^\s"\\]\S*)|\\\w)', arguments)
-            given = {
-                switch.strip(): quoted or bare
-                for switch, quoted, bare in reversed(pairs)
-                if quoted or bare
-            }
-            return linked(result, given.get("", "").replace("\\\\", "\\"), given.get("\\l", ""))
+            return marks.link(result, field_codes.address(code))
         case "FORMTEXT":
             return marks.field(name, result)
         case "FORMCHECKBOX" if form is not None:
@@ -34,14 +24,7 @@ def field_text(code: str, result: str, form: Element | None = None) -> str:
             options = [each.get("val", "") for each in form.iterfind("ddList/listEntry")]
             at = integer(value(form, "ddList/result") or value(form, "ddList/default"))
             return blocks.choice(name, "".join(options[at : at + 1]), options)
-    if result.strip() or kind.upper() in _PAGE_NUMBERS:
-        return result
-    return marks.named("Field code", blocks.opening(code, _LONGEST_CODE))
-
-
-def linked(text: str, address: str, anchor: str) -> str:
-    """A link within the document, as from its table of contents, needs no address."""
-    return marks.link(text, f"{address}#{anchor}" if address and anchor else address)
+    return result if result.strip() else field_codes.without_result(code) or result
 
 
 def is_form_field(control: Element) -> bool:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
 from core.files import marks
-from core.files.parsers.markup import blocks, symbols
+from core.files.parsers.markup import blocks, field_codes, symbols
+from core.files.parsers.markup.blocks import WIDEST_SPAN
 from core.files.parsers.markup.latex import from_omml
 from core.files.parsers.markup.runs import PLAIN, Change, Look, Run, joined
 from core.files.parsers.markup.tree import integer, is_on, value
@@ -22,7 +23,6 @@ from core.files.parsers.package import Package
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _INSERTIONS = ("ins", "moveTo", "cellIns")
 _CHANGES = (*_INSERTIONS, "del", "moveFrom", "cellDel")
-_WIDEST_SPAN = 64
 
 
 @dataclass
@@ -96,7 +96,7 @@ class Text:
     def _rows(self, table: Element) -> Iterator[list[str]]:
         above: list[str] = []
         for row, _ in _unwrapped(table, "tr"):
-            cells = [""] * min(integer(value(row, "trPr/gridBefore")), _WIDEST_SPAN)
+            cells = [""] * min(integer(value(row, "trPr/gridBefore")), WIDEST_SPAN)
             for cell, wrapper in _unwrapped(row, "tc"):
                 text = fields.control_text(wrapper, " ".join(self.blocks(cell, in_cell=True)))
                 own = {each.tag: each.get("val", "") for each in cell.iterfind("tcPr/*")}
@@ -106,7 +106,7 @@ class Text:
                     # Word also marks each run of such a row, and other programs do not.
                     if (change := _change(each)) and not text.startswith(("[inserted", "[deleted")):
                         text = change.marked(text)
-                cells += [text, *[""] * (min(integer(own.get("gridSpan"), 1), _WIDEST_SPAN) - 1)]
+                cells += [text, *[""] * (min(integer(own.get("gridSpan"), 1), WIDEST_SPAN) - 1)]
             yield (above := cells)
 
     def _add(self, node: Element, runs: list[Run], settings: Settings, look: Look) -> None:
@@ -141,8 +141,8 @@ class Text:
             case "fldChar" | "instrText" | "delInstrText":
                 self._field_step(node, runs, look)
             case "hyperlink":
-                address, text = self._target(node), joined(add_children(node, []))
-                runs.append((PLAIN, fields.linked(text, address, node.get("anchor", ""))))
+                address = field_codes.with_anchor(self._target(node), node.get("anchor", ""))
+                runs.append((PLAIN, marks.link(joined(add_children(node, [])), address)))
             case "fldSimple":
                 text = joined(add_children(node, []))
                 runs.append((PLAIN, fields.field_text(node.get("instr", ""), text)))
