@@ -32,6 +32,9 @@ _LIST_TYPES = {
     "decimal": "1", "lower-alpha": "a", "lower-latin": "a", "upper-alpha": "A", "upper-latin": "A",
     "lower-roman": "i", "upper-roman": "I",
 }  # fmt: skip
+_ADDED = re.compile(r"""content:\s*["']([^"'\\]{0,99}[\w$€£¥%+−✓✔✗✘-][^"'\\]{0,99})["']""")
+"""Words or signs that a rule adds to an element. An escape is an icon, and a dot only lays out."""
+_SIDE = re.compile(r"::?(before|after)\s*$")
 _MOST_RULES = 2000
 
 
@@ -51,6 +54,10 @@ class Styles:
         rules.sort(key=lambda rule: _weight(*rule))
         for selector, body in rules[-_MOST_RULES:]:
             style = {k: v for k, v in _declarations(body).items() if _TELLING.search(f"{k}:{v}")}
+            if side := _SIDE.search(selector):
+                added = _ADDED.search(body)
+                style = {f"::{side[1]}": added[1]} if added else {}
+                selector = selector[: side.start()]
             with suppress(SelectolaxError):
                 for node in page.css(selector):
                     self._of[node.mem_id].update(style)
@@ -134,8 +141,8 @@ def _rules(sheets: str) -> Iterator[tuple[str, str]]:
             heads.append((head, (not heads or heads[-1][1]) and not _NOT_ON_SCREEN.match(head)))
         elif heads:
             head, holds = heads.pop()
-            if holds and _TELLING.search(text):
-                selectors = [head] if "(" in head else head.split(",")
-                yield from (
-                    (each, text) for each in selectors if not re.search("::|:before|:after", each)
-                )
+            adds = _ADDED.search(text)
+            if holds and (adds or _TELLING.search(text)):
+                for each in [head] if "(" in head else head.split(","):
+                    if (adds and _SIDE.search(each)) or not re.search("::|:before|:after", each):
+                        yield each, text

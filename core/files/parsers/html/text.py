@@ -94,7 +94,7 @@ class _Writer:
         self, node: LexborNode, tag: str, given: dict[str, str], style: styles.Style, inner: Setting
     ) -> None:
         before, after = {"q": ("“", "”"), "rt": ("(", ")")}.get(tag, ("", ""))
-        self._add(before, inner)
+        self._add(style.get("::before", before), inner)
         start, step = len(self._runs), -1 if "reversed" in given else 1
         number = integer(
             given.get("start"), sum(n.tag == "li" for n in node.iter()) if step < 0 else 1
@@ -115,7 +115,7 @@ class _Writer:
                 number += step
             else:
                 self.element(child, inner, "- ")
-        self._add(after, inner)
+        self._add(style.get("::after", after), inner)
         if given.get("title") and (tag in ("abbr", "acronym") or len(self._runs) == start):
             self._text(f" ({given['title']})", inner)
         elif given.get("aria-label") and not node.text().strip() and len(self._runs) == start:

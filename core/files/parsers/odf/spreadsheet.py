@@ -19,7 +19,7 @@ from core.files.parsers.odf.styles import Styles, look_of
 from core.files.parsers.odf.text import Context, Text
 from core.files.parsers.package import LARGEST_STREAMED, Package
 from core.files.parsers.sheets import notes
-from core.files.parsers.sheets.number_formats import number_cell
+from core.files.parsers.sheets.number_formats import number_cell, text_under
 from core.files.parsers.sheets.sheet import LONGEST, WIDEST, Sheet, Workbook, address, filled_down
 
 _EVENTS = ("automatic-styles", "forms", "table-column", "table-row", "table")
@@ -190,6 +190,8 @@ class _Grid:
             )
             self._last_rows[row, column] = row + down - 1
         cell = _value(node, " ".join(lines), context)
+        if context.settings.get("data-style-name") in text.styles.hiding_text:
+            cell = text_under(cell, ";;;")
         if formula := re.sub(r"^\w*:?=|\[\.|(?<=:)\.|[][]", "", node.get("formula", "")):
             if not len(node) and not node.get("value-type"):
                 return f"={formula}"

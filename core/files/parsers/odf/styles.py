@@ -16,12 +16,16 @@ class Styles:
         self._styles: dict[tuple[str, str], Element] = {}
         self.lists: dict[str, Element] = {}
         """By name. The numbering of headings has none."""
+        self.hiding_text: set[str] = set()
+        """The names of the number formats that show nothing of a text."""
         self.settings = cache(self._settings)
         for each in (each for root in roots for each in root.iter()):
             if each.tag == "style":
                 self._styles[each.get("family", ""), each.get("name", "")] = each
             elif each.tag in ("list-style", "outline-style"):
                 self.lists[each.get("name", "") if each.tag == "list-style" else ""] = each
+            elif each.tag == "text-style" and each.find("text-content") is None:
+                self.hiding_text.add(each.get("name", ""))
 
     def _settings(self, family: str, name: str, kind: str = "text") -> Settings:
         """The properties of one kind that a style has or inherits, and its own attributes."""

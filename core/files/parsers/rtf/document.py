@@ -77,7 +77,7 @@ class _Document:
         self._root, self._fonts, self._files = root, fonts, files
         self._authors = fonts.text(root.first("revtbl")).split(";")
         self._bright = set(_bright_colours(root.first("colortbl")))
-        self._commenter, self._emphatic = "", False
+        self._commenter, self._emphatic, self._has_lists = "", False, False
         self._headings = {
             Word("s", style.words["s"]): Word("outlinelevel", int(level[1]) - 1)
             for style in root.first("stylesheet").all("s")
@@ -89,7 +89,10 @@ class _Document:
         found = self._lines_of(self._root, self._fonts.usual)
         found += [line for margin in self._margins for line in margin]
         found += ["[Notes]", *self._notes] if self._notes else []
-        found += [blocks.FORMATTING] if self._emphatic else []
+        if self._emphatic:
+            found.append(blocks.FORMATTING)
+        if self._has_lists and not any(self._root.all("listtext", "pntext")):
+            found.append("[Its lists' numbers and bullets are not shown. Ask for a copy as .docx.]")
         facts = self._root.first("info").all("title", "subject", "author")
         named = (marks.labelled(fact.name.title(), self._fonts.text(fact)) for fact in facts)
         return [*found, *filter(str.strip, named)]
@@ -111,6 +114,7 @@ class _Document:
     def _changed(self, look: Look, word: Word) -> Look:
         name, on = word.name, word.number != 0
         self._emphatic |= on and name in ("b", "i", "ul", "cf")
+        self._has_lists |= on and name == "ls"
         if name == "plain":
             return Look(address=look.address)
         if name in _SWITCHES:

@@ -79,8 +79,13 @@ from tests.core.files.formats.reading import text, zipped
         ("<p style='position:absolute;left:-9999px'>a", "[hidden: a]"),
         ("Backups<i aria-label=Included></i> <b aria-label=No>a</b>", "Backups (Included) a"),
         ("<button><img alt=Buy></button><object>40</object>", "[Button: Buy][Embedded file: 40]"),
+        (
+            "<style>.a::before{content:'-';display:block}.a:after{content:' EUR'}"
+            "i:after{content:'.'}i:before{content:'\\f101'}</style><b class=a>40</b><i></i>",
+            "-40 EUR",
+        ),
     ],
-    ids=range(32),
+    ids=range(33),
 )
 def test_what_a_page_can_hold_is_shown_or_named(markup, shown):
     assert text(f"<!DOCTYPE html>{markup}".encode()).partition("\n")[2] == shown

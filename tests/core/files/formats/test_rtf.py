@@ -82,8 +82,10 @@ def rtf(body):
             r"{\object\objautlink{\result 40 }}",
             '40 [Embedded file. file_read(path="FILE/object-1-content")]',
         ),
+        (r"\ls1{\listtext 1.}a", "1. a"),
+        (r"\ls1 a", "a\n[Its lists' numbers and bullets are not shown. Ask for a copy as .docx.]"),
     ],
-    ids=range(25),
+    ids=range(27),
 )
 def test_what_rtf_can_hold_is_shown(body, shown):
     assert text(rtf(body)) == shown

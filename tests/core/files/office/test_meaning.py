@@ -262,6 +262,16 @@ def test_an_ods_gives_times_as_stored_and_says_what_a_number_is_shown_as():
     ]
 
 
+@pytest.mark.parametrize(("part", "read"), [("text", "[hidden: Cost]"), ("text-content", "Cost")])
+def test_an_ods_marks_text_that_its_format_hides(part, read):
+    styles = (
+        f'<text-style style:name="N"><{part}/></text-style>'
+        '<style:style style:name="C" style:family="table-cell" style:data-style-name="N"/>'
+    )
+    cell = odf.cell("Cost", 'office:value-type="string" table:style-name="C"')
+    assert text(packages.ods(odf.row(cell), styles=styles)).endswith(f"\n{read}")
+
+
 def test_an_xls_marks_text_that_its_format_or_its_columns_width_hides():
     def narrow(sheet):
         sheet.write(0, 0, "Cost")
