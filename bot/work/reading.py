@@ -17,6 +17,7 @@ from bot.runtime.queues.quarantine import Quarantine
 from bot.work.chat_description import ChatDescriptions
 from bot.work.incoming_files import unpack
 from core import lifecycle
+from core.learning.earlier_work.early_warning import warn_early
 from core.task import Task
 from core.turns.assigning import queue_command
 from core.turns.user_input import compose, record_input
@@ -71,7 +72,7 @@ class InboxReader:
             words = replace(words, setting="\n".join(filter(None, notes)))
         said = await compose(task, words)
         with task.store.db.transaction():
-            record_input(task, words, said)
+            pointed = record_input(task, words, said)
             if task.row.replay and row.role == "request":
                 replay = decode(Replay, task.row.replay)
                 queue_command(task, replay.name, replay.args, words.attached)
@@ -79,3 +80,4 @@ class InboxReader:
             if problems:
                 text = "\n\n".join(map(line, dict.fromkeys(problems)))
                 self.outbox.post(task.workspace, message.address, text)
+        await warn_early(task, pointed, words.outlines)

@@ -16,6 +16,17 @@ ERROR_REPLY, UNREAD = "an error reply", "unread"
 
 
 @dataclass(frozen=True)
+class Suspect:
+    """A value that may stand in for a missing one."""
+
+    column: str
+    value: str
+    count: int
+    plain: bool
+    """It looks like one, as n/a and -999 do. Otherwise it only repeats."""
+
+
+@dataclass(frozen=True)
 class Outline:
     """Lines come whole, or cut far past what is shown, so that a secret in one can be masked."""
 
@@ -32,3 +43,4 @@ class Outline:
     """Of the leading parts. A view names each part whose first line it cannot show whole."""
     left_out: tuple[str, ...] = ()
     """The names of the tables or sheets past the limit, which have no part."""
+    suspects: tuple[Suspect, ...] = ()

@@ -1,31 +1,44 @@
 """What a message shows of its attachments: their outlines, fitted to one budget."""
 
 from collections.abc import Sequence
+from itertools import chain
 from operator import add
 
 from core.context.render import NOTE_PREFIX
 from core.context.tokens import estimate_json
 from core.files.outline import Outline
+from core.files.placeholders import placeholders
 from core.prompts import note
 from core.threads import paced
 
 MOST_TOKENS, MOST_FOR_ONE = 3000, 1500
 """The room for all of a message's views, and for one. A token is about three characters."""
+BRIEF = 200
+"""The room for each file that a saved script is proven to read."""
 _WIDEST, _WIDEST_FIRST = 300, 1200
 _MORE = "> …"
 
 
-def views(files: Sequence[tuple[str, Outline]], tokens: int) -> str:
+def views(files: Sequence[tuple[str, Outline]], tokens: int, *, brief: bool = False) -> str:
     """The views of these named files, in at most `tokens`. What one does not need, others get."""
-    intro = NOTE_PREFIX + note("views")
+    intro, tokens = NOTE_PREFIX + note("views"), min(tokens, MOST_TOKENS)
     files = [(name, outline) for name, outline in files if outline.summary]
+    ending = _placeholders(files, tokens // 10)
+    tokens = min(tokens - _cost(ending), BRIEF * len(files) if brief else tokens)
     needs = [_cost(_view(*file, MOST_FOR_ONE)) for file in paced(files)]
-    rooms = _shares(needs, min(tokens, MOST_TOKENS) - _cost([intro]))
+    rooms = _shares(needs, tokens - _cost([intro]))
     shown = [
         _view(*file, room if room < need else MOST_FOR_ONE)
         for file, need, room in paced(zip(files, needs, rooms, strict=True))
     ]
-    return "\n".join([intro, *(line for view in shown for line in view)]) if any(shown) else ""
+    return "\n".join([intro, *chain(*shown), *ending]) if any(shown) else ""
+
+
+def _placeholders(files: Sequence[tuple[str, Outline]], room: int) -> list[str]:
+    """They are served first, since no check of a shape sees them and a cut view may hide them."""
+    title = note("placeholders")
+    lines = _cut([_quoted(line, 1) for line in placeholders(files)], room - _cost([title]))
+    return [title, *lines] if lines else []
 
 
 def _view(name: str, outline: Outline, room: int) -> list[str]:

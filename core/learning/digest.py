@@ -11,8 +11,9 @@ from core.learning.corrections import corrected_task
 from core.learning.earlier_work.precedents import second_time
 from core.learning.earlier_work.repeats import grouped
 from core.learning.related import hints, is_anothers, related_sops
+from core.prompts import note
 from core.task import Task
-from core.turns.steps import Step, key_info, steps, typed_request, working_script
+from core.turns.steps import Step, early_warning, key_info, steps, typed_request, working_script
 from memory.codec import encode
 from memory.knowledge.facts import Fact
 from memory.knowledge.sops.procedure import Sop
@@ -39,6 +40,7 @@ def digest(task: Task, foreign: Collection[str] = ()) -> str:
         parts.insert(0, f"## The task before this one\n{_request_and_answer(task, before.id)}")
     after = {
         "Files": _files(task, foreign),
+        "A saved script that may have needed a repair": _differences(task),
         "Asked for before": second_time(task),
         "The agent's key_info": _cut(key_info(task.events), 300),
         "The agent suggests saving": _cut("\n".join(filter(None, hints(task))), 200),
@@ -83,6 +85,12 @@ def _files(task: Task, foreign: Collection[str]) -> str:
     return "\n".join(
         f"{title}: {_cut(', '.join(names[:_MOST_FILES]), 300)}" for title, names in groups.items()
     )
+
+
+def _differences(task: Task) -> str:
+    if not (warned := early_warning(task.events)):
+        return ""
+    return _cut(" ".join([note("attachments differ", name=warned.sop), *warned.changed]), 300)
 
 
 def _related_facts(task: Task) -> Sequence[Fact]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from core.learning.corrections import may_correct
 from core.learning.earlier_work.precedents import precedent_of
 from core.task import Task
-from core.turns.steps import Step, steps
+from core.turns.steps import Step, early_warning, steps, working_script
 from memory.knowledge.sops.uses import Spent
 from memory.records.events import Ended, Noted, Replied
 
@@ -24,13 +24,14 @@ def conclude(task: Task) -> None:
     followed = followed_sops(done)
     worked = any(step.acted and not step.replays for step in done)
     if worked:
-        shown = (event.sop for event in task.events if isinstance(event, Noted) and event.sop)
+        shown = (e.sop for e in task.events if isinstance(e, Noted) and e.sop and not e.changed)
         followed += [name for name in shown if name not in followed]
     for name in followed:
         if sop := store.sops.get(task.scope, task.attendant, name):
             store.uses.record(task.scope, sop, task.id, "text")
     store.uses.settle(task.id, None, spent(task))
     changed = any(step.result and step.result.changed for step in done)
+    changed |= bool(early_warning(task.events) and working_script(done))
     used_model = any(isinstance(event, Replied) and event.model for event in task.events)
     if ended.ending != "done" or not used_model:
         return

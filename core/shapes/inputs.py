@@ -28,7 +28,7 @@ from memory.records.shapes import Shape
 
 MOST_FILES, MOST_IN_FOLDER = 40, 20
 _MOST_WORDS, _MOST_FOLDERS = 200, 20
-ARGUMENT, DOWNLOAD, PAGE, REPLY = "argument ", "download", "page", "reply "
+ARGUMENT, NAMED, DOWNLOAD, PAGE, REPLY = "argument ", "named ", "download", "page", "reply "
 """Roles. An argument's goes on with its option or its place, and a reply's with a hash."""
 NO_FILES = "an empty folder"
 
@@ -133,7 +133,7 @@ class Inputs(ExitStack):
             return bool(pattern or re.match(r"[.~]?/\w", word) or word.split("/")[0] in here)
 
         for word in islice(filter(may_be_a_path, threads.paced(sorted(words))), _MOST_WORDS):
-            self._expand(found, word, f"named {word}")
+            self._expand(found, word, NAMED + word)
         return found
 
     def _expand(self, found: dict[PurePosixPath, _Opened], word: str, role: str) -> int | None:

@@ -11,6 +11,7 @@ from core.prompts import note
 from core.sandbox import filesystem
 from core.sandbox.needs import available
 from core.sandbox.run import Script
+from core.shapes.proving import checked_line
 from core.task import Task
 from core.tools.approvals import needed_approval
 from core.tools.kept_files import lay_out_kept
@@ -20,6 +21,7 @@ from core.tools.shapes import run_and_compare, with_warning
 from core.tools.tool import Context, ToolError, ToolResult
 from core.tools.usage import Usage, without_frames
 from core.turns.moves import SCHEDULED, latest_reply
+from core.turns.opening import shown_in
 from memory.knowledge.sops.procedure import SavedScript, Sop
 from memory.records.events import Asked
 
@@ -72,11 +74,13 @@ async def replay(
         task.store.uses.record(
             task.scope, sop, task.id, "replay", "done" if result.ok else "failed"
         )
-    if not result.ok and reply and (reply.model or reply.stop_reason == SCHEDULED):
+    doubtful = bool(result.changed) or not result.ok
+    if doubtful and reply and (reply.model or (reply.stop_reason == SCHEDULED and not result.ok)):
         result = _for_repair(context, result, sop, saved, advise=bool(reply.model))
-    if reply and reply.model and (result.changed or not result.ok):
+    if doubtful and reply and reply.model:
         hint = note("how to correct", path=f"memory/history/{task.id}/{context.step}")
-        result = replace(result, remarks=(*result.remarks, hint))
+        keep = [note("how to keep", line=checked_line(sop.name))] if result.ok else []
+        result = replace(result, remarks=(*result.remarks, hint, *keep))
     if result.ok and (judge := sop.procedure.judge):
         remark = note("judge output", judge=judge)
         result = replace(result, judge=judge, remarks=(*result.remarks, remark))
@@ -86,16 +90,18 @@ async def replay(
 def _for_repair(
     context: Context, result: ToolResult, sop: Sop, saved: SavedScript, *, advise: bool
 ) -> ToolResult:
-    """A failure with the SOP's text and script, which saves the call that would read them."""
+    """A result with the SOP's text and script, which saves the call that would read them."""
     task = context.task
     if advise and not result.changed:
         advice = note("repair" if sop.procedure.read_only else "check, then repair", name=sop.name)
         result = replace(result, text=f"{result.text}\n{advice}")
     shown = note("failed procedure", body=sop.procedure.body)
     shown += f"\nIts script:\n{fenced(saved.text)}"
-    if estimate_json(shown) > min(context.tokens // 2, task.budget.total // 8):
+    if shown_in(task)(shown):
+        shown = f"Its script: {note('script in view')}"
+    elif estimate_json(shown) > min(context.tokens // 2, task.budget.total // 8):
         return result
-    return replace(result, remarks=(*result.remarks, task.mask(shown)))
+    return replace(result, remarks=(*result.remarks, task.mask(shown)), shows_script=True)
 
 
 def _absent(task: Task, args: tuple[str, ...]) -> list[str]:

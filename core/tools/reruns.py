@@ -5,18 +5,21 @@ The step records the script written out. Approvals, the gate and the digest see 
 
 import re
 from dataclasses import replace
+from typing import Any
 
-from core.context.clipping import one_line
+from core.context.clipping import fenced, one_line
 from core.prompts import note
 from core.task import Task
 from core.tools.coercion import coerce
-from core.tools.memory_paths import past_task
+from core.tools.memory_paths import find_sop, past_task
 from core.tools.replays import REPLAY_TIMEOUT
 from core.tools.tool import Context, ToolError, ToolResult
-from core.turns.steps import Step
+from core.turns.steps import Step, early_warning
+from memory.knowledge.sops.procedure import SavedScript
 from memory.records.events import Call, Finished, Noted
 
 _STEP_PATH = re.compile(r"\s*memory/history/([0-9]{1,14})/([0-9]{1,14})\s*")
+_SOP_PATH = re.compile(r"\s*memory/sops/([^\s/]+)\s*")
 _EDITS = {"type": "array", "items": {"type": "string"}}
 """`web_execute_js` takes `edits` though its schema, which every request pays for, omits them."""
 _LONG_SCRIPT = 400
@@ -29,16 +32,34 @@ def written_out(task: Task, call: Call) -> Call:
         return call
     given = dict(call.arguments)
     edits = coerce(given.pop("edits", []), _EDITS) or []
-    if not (path := _STEP_PATH.fullmatch(str(given.get("script")))):
-        if edits:
-            raise ToolError("Nothing ran. With edits, script is memory/history/TASK/STEP.")
+    if path := _STEP_PATH.fullmatch(str(given.get("script"))):
+        step = _earlier_step(task, call.tool, int(path[1]), int(path[2]))
+        if int(path[1]) != task.id and step.inputs.get("args") and "args" not in given:
+            raise ToolError(
+                "Nothing ran. Give args, since that task's may not be right for this one."
+            )
+        inherited = {name: value for name, value in step.inputs.items() if name != "answer"}
+    elif call.tool == "code_run" and (path := _SOP_PATH.fullmatch(str(given.get("script")))):
+        inherited = _as_arguments(_to_correct(task, path[1], edits))
+    elif edits:
+        raise ToolError("Nothing ran. With edits, script is memory/history/TASK/STEP.")
+    else:
         return replace(call, arguments=given)
-    step = _earlier_step(task, call.tool, int(path[1]), int(path[2]))
-    if int(path[1]) != task.id and step.inputs.get("args") and "args" not in given:
-        raise ToolError("Nothing ran. Give args, since that task's may not be right for this one.")
-    inherited = {name: value for name, value in step.inputs.items() if name != "answer"}
-    script = _edited(step.inputs["script"], edits)
+    script = _edited(inherited["script"], edits)
     return replace(call, arguments=inherited | given | {"script": script})
+
+
+def _to_correct(task: Task, name: str, edits: object) -> SavedScript:
+    """Only one that stands beside the request is known to need no files and no approval."""
+    saved, warned = find_sop(task, name).procedure.script, early_warning(task.events)
+    if edits and saved and warned and fenced(saved.text) in warned.text:
+        return saved
+    raise ToolError("Nothing ran. Replay it with `sop`, or read it and send a corrected copy.")
+
+
+def _as_arguments(saved: SavedScript) -> dict[str, Any]:
+    secrets = list(saved.secrets)
+    return {"script": saved.text, "type": saved.type, "secrets": secrets, "timeout": REPLAY_TIMEOUT}
 
 
 def with_rerun_hint(context: Context, script: str, result: ToolResult) -> ToolResult:
@@ -65,8 +86,8 @@ def _earlier_step(task: Task, tool: str, number: int, step_number: int) -> Step:
             step = _with_saved_script(task, step)
         script = step.inputs.get("script")
         # A call that was refused here is recorded as it came, with a path or with its edits.
-        refused = step.inputs.get("edits") or _STEP_PATH.fullmatch(str(script))
-        if script and isinstance(script, str) and not refused:
+        is_path = _STEP_PATH.fullmatch(str(script)) or _SOP_PATH.fullmatch(str(script))
+        if script and isinstance(script, str) and not (is_path or step.inputs.get("edits")):
             return step
     raise ToolError(
         f"Nothing ran. Step {step_number} has no script for {tool}. "
@@ -79,9 +100,8 @@ def _with_saved_script(task: Task, replay: Step) -> Step:
     sops, revision = task.store.sops, replay.result.revision if replay.result else 0
     for listing in sops.listings(task.scope, task.attendant, [revision]):
         if saved := sops.load(listing).procedure.script:
-            given = {name: value for name, value in replay.inputs.items() if name != "sop"}
-            given |= {"script": saved.text, "type": saved.type, "secrets": list(saved.secrets)}
-            given.setdefault("timeout", REPLAY_TIMEOUT)
+            given = {k: v for k, v in replay.inputs.items() if k in ("args", "timeout")}
+            given = _as_arguments(saved) | given
             return replace(replay, call=replace(replay.call, arguments=given))
     return replay
 

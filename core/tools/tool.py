@@ -35,6 +35,7 @@ class ToolResult:
     revision: int = 0
     remarks: tuple[str, ...] = ()
     judge: str = ""
+    shows_script: bool = False
     slip: bool = False
     cut: bool = False
     saved: str = ""

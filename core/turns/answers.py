@@ -43,7 +43,7 @@ def without_another_call(
     if not (told and all(map(_wants_answer, told)) and all(map(_is_clean, replays))):
         return None
     notes = (event for event in events if isinstance(event, Noted))
-    repeated = any(each.precedent or (each.sop and not each.judge) for each in notes)
+    repeated = any(e.precedent or (e.sop and not (e.judge or e.changed)) for e in notes)
     known = repeated or all(call.arguments.get("sop") for call in told)
     return of_replays(replays) if known else None
 

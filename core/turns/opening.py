@@ -26,8 +26,8 @@ from memory.records.events import Framed, Noted, Said
 _NAMES_MATCHED = 3
 
 
-def begin(task: Task, said: Said, zone: str, setting: str, *, may_follow_up: bool) -> None:
-    """Record a task's request and its notes. `setting` tells where the request was made."""
+def begin(task: Task, said: Said, zone: str, setting: str, *, may_follow_up: bool) -> list[Sop]:
+    """Record a request and its notes, and return the SOPs named. `setting` says where it was."""
     store, index = task.store, task.index()
     known = dict.fromkeys(n for e in task.view if isinstance(e, Framed | Noted) for n in e.known)
     before = store.journal.latest_task(task.session.id)
@@ -58,6 +58,7 @@ def begin(task: Task, said: Said, zone: str, setting: str, *, may_follow_up: boo
     exchanges = earlier_exchanges(task) if may_follow_up and not task.row.replay else None
     opening = Noted("\n".join(filter(None, lines)), news, guidance=tuple(standing))
     task.record(opening, *filter(None, [precedent, exchanges]))
+    return sops
 
 
 def shown_in(task: Task) -> Callable[[str], bool]:

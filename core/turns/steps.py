@@ -93,6 +93,11 @@ def sops_seen(events: Iterable[Event]) -> list[str]:
     return [event.sop for event in events if isinstance(event, Finished | Noted) and event.sop]
 
 
+def early_warning(events: Iterable[Event]) -> Noted | None:
+    """The note that told, before any step, that the attachments do not fit a saved script."""
+    return next((event for event in events if isinstance(event, Noted) and event.changed), None)
+
+
 def typed_request(events: Iterable[Event]) -> str:
     """The words that a task began with. They are empty if no person typed them."""
     return next((event.typed for event in events if isinstance(event, Said)), "")

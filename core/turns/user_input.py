@@ -12,16 +12,16 @@ from core.files.views import views
 from core.money import DAY
 from core.prompts import note
 from core.sandbox import filesystem
+from core.shapes.attachments import seem_to_fit
 from core.task import Task
 from core.turns.moves import close_calls
 from core.turns.opening import begin
 from memory.codec import storable
 from memory.knowledge.sops.pointers import pointers
+from memory.knowledge.sops.procedure import Sop
 from memory.records.events import Asked, Ended, Event, Finished, Image, Role, Said
 
 LONGEST_MESSAGE = 8000
-_VIEW_BESIDE_SCRIPT = 200
-"""Tokens for a file that a saved script will likely read: enough to tell that it fits."""
 
 
 @dataclass(frozen=True)
@@ -81,26 +81,27 @@ async def compose(task: Task, words: UserInput) -> Said:
         parts.insert(0, await _clip_to_file(task, quoted, room, "quoted.txt"))
         left -= estimate_json(parts[0])
     if words.outlines:
-        if any(
-            sop.replayable for sop in pointers(task.store.db, task.scope, task.attendant, typed)
-        ):
-            left = min(left, _VIEW_BESIDE_SCRIPT * len(words.outlines))
-        parts.append(await threads.run(views, words.outlines, left))
+        sops = pointers(task.store.db, task.scope, task.attendant, typed)
+        # Work that needs judgement, or a repair, needs to see the files.
+        scripted = [sop for sop in sops if sop.replayable and not sop.procedure.judge]
+        fit = any([await seem_to_fit(task, sop, words.outlines) for sop in scripted])
+        parts.append(await threads.run(views, words.outlines, left, brief=fit))
     shown = "\n\n".join(filter(None, parts)) or note("empty message")
     return Said(words.role, words.person, typed, storable(shown), tuple(images), owner=words.owner)
 
 
-def record_input(task: Task, words: UserInput, said: Said) -> None:
-    """Record what was said, and all that follows from it, in one transaction."""
+def record_input(task: Task, words: UserInput, said: Said) -> list[Sop]:
+    """Record what was said, and all that follows, at once. Return the SOPs that it points to."""
     waiting = task.events[-1] if task.events else None
     with task.store.db.transaction():
         if said.role == "request":
-            begin(task, said, words.zone, words.setting, may_follow_up=words.may_follow_up)
-        elif said.role == "steering" or not isinstance(waiting, Asked):
+            return begin(task, said, words.zone, words.setting, may_follow_up=words.may_follow_up)
+        if said.role == "steering" or not isinstance(waiting, Asked):
             # The remaining calls are skipped. It cannot answer a question that was asked later.
             task.record(*close_calls(task.events, note("not asked")), _prefaced(said, "steering"))
         else:
             task.record(*_answer(task, waiting, words, said))
+    return []
 
 
 def _answer(task: Task, asked: Asked, words: UserInput, said: Said) -> list[Event]:

@@ -107,7 +107,9 @@ class Noted:
     precedent: int = 0
     """The earlier task that it shows. The text is emptied if that task is hidden or erased."""
     sop: str = ""
-    """The SOP that it shows whole."""
+    """The SOP that it shows whole, or whose script the attachments do not fit."""
+    changed: tuple[str, ...] = ()
+    """Each way in which the attachments differ in shape from what that script was proven on."""
     judge: bool = False
     """That SOP needs judgement at each run, so no script's output is its answer."""
     exchange: bool = False
@@ -188,6 +190,8 @@ class Finished:
     """What code tells the model after `text`. They are no evidence, and no part of an answer."""
     judge: str = ""
     """For a replay: what its output still needs judged."""
+    shows_script: bool = False
+    """For a replay: its remarks show the saved script."""
     slip: bool = False
     """A replay failed for its arguments, through no fault of the script."""
     cut: bool = False

@@ -24,7 +24,7 @@ from core.learning.when_to_learn import spent
 from core.sandbox.needs import Needs
 from core.secrets.credentials import looks_like_credential
 from core.task import Task
-from core.turns.steps import sops_seen, steps
+from core.turns.steps import early_warning, sops_seen, steps
 from memory.knowledge.changes import KnowledgeError, Saved
 from memory.knowledge.facts import Fact, RulesFullError
 from memory.knowledge.lessons import Lesson, Refusal
@@ -209,6 +209,7 @@ def _save_sop(
     on_trial |= kept.outside and wanted.kept != (old.procedure.kept if old else ())
     if old and anothers:
         broke = any(s.broke and s.result and s.result.sop == old.name for s in trace.steps)
+        broke |= bool((warned := early_warning(task.events)) and warned.sop == old.name)
         mends = proven and old in used and (broke or not old.replayable)
         procedure = _with_script(old.procedure, wanted) if mends else old.procedure
         if not (mends or task.policy.attended):

@@ -231,6 +231,27 @@ def test_a_value_that_stands_often_among_unique_ones_is_named():
     assert "'030 0000000' stands 6 times" in describe(phones + Counter({"030 0000000": 6}))
 
 
+async def test_a_placeholder_is_counted_over_all_files():
+    def export(seed):
+        rng = random.Random(seed)
+        rows = [f"030 {rng.randrange(10**7)},{rng.randrange(1500)},north" for _ in range(500)]
+        return "\n".join(["phone,reading,area", *rows, "030 0000000,N/A,", "030 0000000,-999,"])
+
+    book = workbook(A=[["Reading"], [4], [-999]])
+    shown = await view({f"{n}.csv": export(n) for n in range(3)} | {"d.xlsx": book})
+    assert shown.partition("a missing one:\n")[2].splitlines() == [
+        "> phone: '030 0000000' in 6 rows of 3 files",
+        "> reading: '-999' in 4 rows of 4 files",
+        "> reading: 'N/A' in 3 rows of 3 files",
+    ]
+
+
+async def test_a_secret_that_repeats_like_a_placeholder_is_masked():
+    rows = ["key", *(f"K{n}x" for n in range(30)), *["Hunter2-Hunter2"] * 5]
+    shown = await view({"keys.csv": "\n".join(rows)}, KEY="Hunter2-Hunter2")
+    assert "in 5 rows of keys.csv" in shown and "hunter2" not in shown.lower()
+
+
 async def test_a_new_reader_takes_the_next_files_too_and_then_ends(monkeypatch):
     monkeypatch.setattr(outlining, "_idle", idle := [])
     await view({"a.txt": "Apples.", "b.txt": "Beans."})

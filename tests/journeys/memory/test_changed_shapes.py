@@ -8,6 +8,7 @@ from aiohttp import web
 from memory.knowledge.sops.procedure import Author, Procedure, SavedScript
 from memory.scope import Scope
 from tests.core.learning.teaching import (
+    act,
     command,
     do,
     lesson,
@@ -31,6 +32,8 @@ REPAIRED = TOTAL.replace("row[1]", 'row[rows[0].index("amount")]')
 MAY, JUNE = b"who,amount\nAnn,19\nBob,23\n", b"who,amount\nCy,7\n"
 WIDER = b"who,fee,amount\nAnn,1,19\nBob,2,23\n"
 NEW_COLUMN = 'has a new column "fee", number 2 of 3.'
+ASKED = "Total the invoices of this ledger"
+CHECKED = "42\n**✓ Checked `invoice-total`:** it finds its column by name."
 
 
 @pytest.fixture
@@ -79,12 +82,76 @@ async def test_the_warning_ends_only_when_the_agent_has_checked_and_kept_the_scr
         return await run_on(world, data)
 
     await teach(world, REPAIRED)
-    assert "⚠️" in await total()
-    assert "⚠️" in await total(read(SOP), learns=lesson(outcome="failed"))
-    assert "⚠️" in await total(read(SOP), run(f"{REPAIRED}print()", "c"))
-    assert "has no rows" in await total(read(SOP), data=b"who,amount\n")
-    assert "⚠️" not in await total(read(SOP))
+    assert "⚠️" in await total(read(SOP), act(), answer="I cannot say ✓ Checked invoice-total: no.")
+    assert "⚠️" in await total(answer="42\n✓ Checked invoice-total:")
+    assert "⚠️" in await total(answer=CHECKED, learns=lesson(outcome="failed"))
+    assert "⚠️" in await total(run(f"{REPAIRED}print()", "c"), answer=CHECKED)
+    unchanged = lesson(sop(steps=[2], script_step=2, read_only=True))
+    assert "⚠️" in await total(run(REPAIRED, "c"), learns=unchanged)
+    assert "has no rows" in await total(answer=CHECKED, data=b"who,amount\n")
+    assert "⚠️" not in await total(answer=CHECKED)
     assert "⚠️" not in await run_on(world, JUNE)
+
+
+async def test_a_warning_shows_a_short_script_once_and_a_long_one_must_be_read(world):
+    async def total(words, *steps, **how):
+        return await do(world, thread(world), words, replay("c"), *steps, files={"c": WIDER}, **how)
+
+    await teach(world, REPAIRED + "# A long remark.\n" * 800)
+    done = await total(ASKED, answer=CHECKED)
+    assert "read it before" in done.first and "csv.reader" not in text_of(done.requests[1])
+    assert "⚠️" in await run_on(world, WIDER)
+    await total(ASKED, read(SOP), answer=CHECKED)
+    assert "⚠️" not in await run_on(world, WIDER)
+
+    await teach(world)
+    for words, early in [("Go on", False), (ASKED, True)]:
+        done = await total(words)
+        assert ("csv.reader" in done.first) == early
+        assert text_of(done.requests[1]).count("csv.reader") == 1
+        assert NEW_COLUMN in done.result and "✓ Checked invoice-total:" in done.result
+
+
+MEND = run(SOP, "c.csv", edits=["row[1]", 'row[rows[0].index("amount")]'])
+
+
+async def test_a_changed_attachment_is_named_beside_the_request_and_the_first_call_repairs(world):
+    await teach(world, read_only=False)
+    repair, chat = lesson(sop(script_step=1)), thread(world, OTHER)
+    done = await do(world, chat, ASKED, MEND, learns=repair, files={"c.csv": WIDER})
+    assert f"> c.csv {NEW_COLUMN}" in done.first and "row[1]" in done.first
+    assert len(done.requests) == 2 and "Total: 42" in done.result and NEW_COLUMN in done.digest
+    assert "Total: 42" in (said := await run_on(world, WIDER)) and "⚠️" not in said
+
+
+async def test_only_files_that_fit_get_a_brief_view_and_no_warning(world):
+    async def first(name, data):
+        return (await do(world, thread(world), ASKED, files={name: data})).first
+
+    rows = [f"Firm {n},{n},2026-05-01,Oslo,paid by transfer,{n % 7}.50" for n in range(400)]
+    table = "\n".join(["who,amount,day,city,how,rate", *rows, "Gap,-999,2026-05-02,Oslo,,1.5"])
+    await teach(world, files={"a.csv": table.encode()})
+    fitting = await first("b.csv", table.encode())
+    assert "differ" not in fitting and "rate: numbers" not in fitting
+    assert "amount: '-999' in 1 row of b.csv" in fitting
+    changed = await first("b.csv", table.replace("city", "town").encode())
+    assert 'in place of the column "city"' in changed and "rate: numbers" in changed
+    assert "differ" not in await first("letter.txt", b"Dear Ann, thank you.")
+
+
+async def test_json_is_compared_by_the_keys_that_the_script_names(world):
+    script = "import json, sys; print(json.load(open(sys.argv[1]))['total'])"
+    await teach(world, script, ["a.json"], {"a.json": b'{"total": 1, "ann": 1}'})
+    for data, differs in [(b'{"total": 1, "bob": 1}', False), (b'{"sum": 1}', True)]:
+        done = await do(world, thread(world), ASKED, files={"b.json": data})
+        assert ("attachments differ" in done.first) == differs
+
+
+async def test_a_shared_script_is_not_handed_to_a_private_chat_past_its_approval(world):
+    await teach(world)
+    done = await do(world, world.chat(OTHER), ASKED, MEND, files={"c.csv": WIDER})
+    assert NEW_COLUMN in done.first and "csv.reader" not in done.first
+    assert "Nothing ran" in done.result
 
 
 async def test_failures_on_another_shape_demote_nothing(world):

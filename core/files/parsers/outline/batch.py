@@ -19,7 +19,7 @@ from core.files.parsers.outline.formats import outline
 from core.files.parsers.outline.source import LONGEST_LINE, Source
 from memory.records.shapes import UNEXAMINED, Shape
 
-_LARGEST_OUTLINE = 500_000
+_LARGEST_OUTLINE, _FEW_SUSPECTS = 500_000, 20
 
 
 class _Late(BaseException):
@@ -100,7 +100,8 @@ def _interrupt(*_: object) -> None:
 
 def _line(found: Outline) -> str:
     """The fullest form that is not too large for the bot to handle."""
-    brief = replace(found, parts=tuple(part[:3] for part in found.parts), whole_parts=())
-    forms = (found, brief, replace(brief, shape=Shape(UNEXAMINED)), Outline(Shape(UNEXAMINED)))
+    few = replace(found, suspects=found.suspects[:_FEW_SUSPECTS])
+    brief = replace(few, parts=tuple(part[:3] for part in found.parts), whole_parts=())
+    forms = (found, few, brief, replace(brief, shape=Shape(UNEXAMINED)), Outline(Shape(UNEXAMINED)))
     lines = (json.dumps(asdict(form)) for form in forms)
     return next(line for line in lines if len(line) <= _LARGEST_OUTLINE)

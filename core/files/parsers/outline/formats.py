@@ -10,7 +10,7 @@ from itertools import chain, islice
 
 from core.files import kinds
 from core.files.errors import FileError
-from core.files.outline import REPLIES, SCAN, Outline
+from core.files.outline import REPLIES, SCAN, Outline, Suspect
 from core.files.parsers import archive, members, office, readers
 from core.files.parsers.markup.blocks import counted
 from core.files.parsers.markup.cells import row_line
@@ -99,11 +99,13 @@ def _opening(source: Source, kind: str, lines: Callable[[], Iterator[str]]) -> O
 def _workbook(source: Source, book: Workbook) -> Outline:
     sheets = list(book.sheets)
     tables, parts, whole, keys, taken = [], [], [], [], sheets[:MOST_TABLES]
+    suspects = list[Suspect]()
     for done, sheet in enumerate(taken):
         found = examine(source.shared(len(taken) - done), sheet.rows(), _SHEET_CELLS, stored=True)
         title = f'Sheet "{sheet.name}"{" (hidden)" if sheet.hidden else ""}: {found.summary}'
         rows, remarks = found.lines(lambda n, cells: f"{n}: {row_line(cells)}"), sheet.remarks()
         tables.append(replace(found.table, name=sheet.name))
+        suspects += found.suspects
         keys += [(sheet.name, found.key)] if found.key else []
         parts.append((title, *rows, *_first_remarks(remarks)))
         whole.append(if_small([*every, *remarks]) if (every := found.whole(title)) else ())
@@ -119,6 +121,7 @@ def _workbook(source: Source, book: Workbook) -> Outline:
         tuple(whole),
         tuple(f'sheet "{sheet.name}"' for sheet in taken),
         tuple(f'sheet "{sheet.name}"' for sheet in sheets[MOST_TABLES:]),
+        tuple(suspects),
     )
 
 
@@ -158,7 +161,7 @@ def _archive(source: Source, data: bytes) -> Outline:
 
 def _with_tables(source: Source, outer: Outline, files: Iterable[members.Member]) -> Outline:
     """Adds the tables among the first few of the files that it holds."""
-    parts, whole, tables = [], [], []
+    parts, whole, tables, suspects = [], [], [], list[Suspect]()
     for member in islice(files, _MEMBERS_OPENED):
         if (member.size or 0) > MOST_TEXT or source.late:
             continue
@@ -167,6 +170,7 @@ def _with_tables(source: Source, outer: Outline, files: Iterable[members.Member]
             inner = replace(source.shared(2), name=member.name, file=BytesIO(member.read()))
             found = outline(inner, nested=True)
             tables += [replace(table, name="") for table in found.shape.tables]
+            suspects += found.suspects
             if found.shape.tables:
                 lines = (line for part in found.parts for line in part)
                 parts.append((f"{member.name}: {found.summary}", *islice(lines, 30)))
@@ -177,4 +181,5 @@ def _with_tables(source: Source, outer: Outline, files: Iterable[members.Member]
         shape=replace(outer.shape, tables=tuple(tables[:MOST_TABLES])),
         parts=(*outer.parts, *parts),
         whole_parts=(*[()] * len(outer.parts), *whole),
+        suspects=tuple(suspects),
     )

@@ -48,10 +48,14 @@ def describe(values: Values, texts: Values | None = None, nulls: int = 0) -> str
 def _repeated(values: Values) -> list[str]:
     """Among values that mostly stand once, one that stands often may be a placeholder."""
     filled = Counter({value: count for value, count in values.items() if read(value)[0]})
-    if 10 * sum(count == 1 for count in filled.values()) < 6 * len(filled):
+    if not mostly_distinct(filled):
         return []
     often = [(v, n) for v, n in filled.most_common(2) if n > 3 and len(v) <= _SHORT]
     return [f"{value!r} stands {count:,} times" for value, count in often]
+
+
+def mostly_distinct(values: Values) -> bool:
+    return 10 * sum(count == 1 for count in values.values()) >= 6 * len(values)
 
 
 def stored_as_text(texts: Values, values: Values) -> list[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from statistics import multimode
 
+from core.files.outline import Suspect
 from core.files.parsers.markup.blocks import counted
 from core.files.parsers.markup.cells import MarkedCell, TextCell, row_line
 from core.files.parsers.outline.cells import column_of, read
@@ -21,6 +22,7 @@ from core.files.parsers.outline.footers import (
 from core.files.parsers.outline.keys import Key, key_of
 from core.files.parsers.outline.notes import Values, describe, stored_as_text
 from core.files.parsers.outline.source import MOST_COLUMNS, Source, if_small
+from core.files.parsers.outline.suspects import suspects
 from memory.records.shapes import Table
 
 Rows = Iterable[Row]
@@ -46,6 +48,7 @@ class Examined:
     """What even all of its rows would not show: how their cells are stored."""
     footer: tuple[Row, ...] = ()
     key: Key | None = None
+    suspects: tuple[Suspect, ...] = ()
 
     def whole(self, title: str) -> tuple[str, ...]:
         """Every row with its number, if it is small."""
@@ -138,6 +141,7 @@ def examine(
         tuple(storage),
         tuple(footer),
         key,
+        suspects(found) if source.script is None else (),
     )
 
 

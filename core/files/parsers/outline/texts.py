@@ -45,6 +45,7 @@ def outline(source: Source) -> Outline:
         found.parts or (opening(text),),
         text if len(text) <= SMALL else None,
         found.whole_parts,
+        suspects=found.suspects,
     )
 
 
@@ -90,6 +91,7 @@ def _table(source: Source, text: str, cut: bool) -> Outline | None:
         Shape("a table", (found.table,), delimiter=DELIMITERS.get(delimiter, "")),
         f"a table {parted}: {found.summary}",
         (found.lines(lambda number, cells: _as_written(lines[number - 1], delimiter, cells)),),
+        suspects=found.suspects,
     )
 
 
