@@ -25,6 +25,7 @@ from tests.emulators.anthropic import say
 from tests.rig.world import last_result, results_of, text_of
 
 TASKS = {name: make for group in GROUPS.values() for name, make in group.items()}
+TESTED_APART = {*GROUPS["hard-code"], *GROUPS["hard-photos"]}
 SOLUTIONS = vars(hard_solutions) | vars(numeric_solutions) | vars(thread_solutions)
 TRIAGE = r"""
 body = event["body"]
@@ -47,7 +48,7 @@ async def fault(root, name, seed, mistake="", solve=None):
     return await case.fault(Outcome(place, None, site.visits, False, said or ""))
 
 
-@pytest.mark.parametrize("name", [name for name in TASKS if name not in GROUPS["hard-code"]])
+@pytest.mark.parametrize("name", [name for name in TASKS if name not in TESTED_APART])
 async def test_a_solution_passes_with_any_seed_and_each_mistake_fails(tmp_path, name):
     assert await fault(tmp_path / "one", name, 1) == await fault(tmp_path / "two", name, 2) == ""
     assert await fault(tmp_path / "untouched", name, 1, solve=lambda job: "Done.")
@@ -65,7 +66,7 @@ def test_each_seed_has_its_own_trials_and_hard_runs_only_when_named():
     both = {trial.id: given(trial) for trial in plan.repeated({"hard"}, 1, 2)}
     second = {trial.id: given(trial) for trial in plan.hard({"hard"}, 2)}
 
-    assert len(second) == 23 and len(both) == 46
+    assert len(second) == 26 and len(both) == 52
     assert all(both[f"{name}@2"] == each for name, each in second.items())
     # The feed's data is all behind its endpoint.
     assert [name for name, each in second.items() if both[name] == each] == ["event-feed"]
