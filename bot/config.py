@@ -13,7 +13,7 @@ from dotenv import dotenv_values
 from platformdirs import user_data_path
 from pydantic import AfterValidator, Field, ValidationError
 from pydantic.fields import FieldInfo
-from pydantic_settings import EnvSettingsSource
+from pydantic_settings import EnvSettingsSource, SettingsConfigDict
 
 from bot.adapters.registry import PLATFORMS
 from bot.cluster import marker
@@ -51,6 +51,7 @@ _OF_PLATFORMS = [platform.settings for platform in PLATFORMS]
 
 # Pydantic lists the last base's fields first.
 class Settings(*_OF_FEATURES[::-1], CommonSettings, *_OF_PLATFORMS[::-1]):  # type: ignore[misc]
+    model_config = SettingsConfigDict(defer_build=False)
     platforms = PLATFORMS
 
     owners: People = Field((), description=f"Who runs the bot, such as {_EXAMPLES}.")
