@@ -239,11 +239,18 @@ async def test_a_placeholder_is_counted_over_all_files():
 
     book = workbook(A=[["Reading"], [4], [-999]])
     shown = await view({f"{n}.csv": export(n) for n in range(3)} | {"d.xlsx": book})
-    assert shown.partition("a missing one:\n")[2].splitlines() == [
+    assert shown.partition("most are unique:\n")[2].splitlines() == [
         "> phone: '030 0000000' in 6 rows of 3 files",
         "> reading: '-999' in 4 rows of 4 files",
         "> reading: 'N/A' in 3 rows of 3 files",
     ]
+
+
+async def test_a_date_or_an_amount_that_repeats_is_no_placeholder():
+    rows = [f"2024-{n % 12 + 1:02}-{n // 12 + 1:02},{n}.50" for n in range(100)]
+    rows += ["2024-01-28,0.00"] * 6 + ["1970-01-01,3.25"]
+    shown = await view({"a.csv": "\n".join(["issued,refund", *rows])})
+    assert shown.partition("most are unique:\n")[2] == "> issued: '1970-01-01' in 1 row of a.csv"
 
 
 async def test_a_secret_that_repeats_like_a_placeholder_is_masked():

@@ -9,7 +9,9 @@ from core.files.parsers.outline.cells import read
 from core.files.parsers.outline.notes import Values, mostly_distinct
 
 _MOST, _LONGEST = 300, 40
-_SENTINEL = re.compile(r"-9{2,}(?:[.,][09]+)?|(?:0000-00-00|1900-01-01|9999-12-31)(?:[ T]\S+)?")
+_SENTINEL = re.compile(
+    r"-9{2,}(?:[.,][09]+)?|(?:0000-00-00|1899-12-30|19[07]0-01-01|9999-12-31)(?:[ T]\S+)?"
+)
 
 
 def suspects(columns: Sequence[tuple[str, Values]]) -> tuple[Suspect, ...]:
@@ -24,6 +26,7 @@ def suspects(columns: Sequence[tuple[str, Values]]) -> tuple[Suspect, ...]:
         distinct = mostly_distinct(short)
         for value, count in short.items():
             plain = bool(_SENTINEL.fullmatch(value)) or (len(value) < 5 and not read(value)[0])
-            if plain or (distinct and count > 1):
+            # A date or a decimal has a spelling, and repeats in the ordinary way of things.
+            if plain or (distinct and count > 1 and not read(value)[1]):
                 found.append(Suspect(name or f"column {place}", value, count, plain))
     return tuple(sorted(found, key=lambda each: (not each.plain, -each.count))[:_MOST])
