@@ -28,7 +28,7 @@ def views(files: Sequence[tuple[str, Outline]], tokens: int, *, brief: bool = Fa
     needs = [_cost(_view(*file, MOST_FOR_ONE)) for file in paced(files)]
     rooms = _shares(needs, tokens - _cost([intro]))
     shown = [
-        _view(*file, room if room < need else MOST_FOR_ONE)
+        _view(*file, room if room < need else MOST_FOR_ONE, brief)
         for file, need, room in paced(zip(files, needs, rooms, strict=True))
     ]
     return "\n".join([intro, *chain(*shown), *ending]) if any(shown) else ""
@@ -41,7 +41,7 @@ def _placeholders(files: Sequence[tuple[str, Outline]], room: int) -> list[str]:
     return [title, *lines] if lines else []
 
 
-def _view(name: str, outline: Outline, room: int) -> list[str]:
+def _view(name: str, outline: Outline, room: int, brief: bool = False) -> list[str]:
     if outline.whole is not None:
         text = (f"> {line}" for line in outline.whole.splitlines())
         if _cost(lines := [f"{name}, whole ({outline.summary}):", *text]) <= room:
@@ -51,6 +51,8 @@ def _view(name: str, outline: Outline, room: int) -> list[str]:
         return []
     shown = _fitted(outline, room)
     if _lost(outline, shown):
+        if brief:  # The script knows these headings, and the stubs of them would tell nothing.
+            return [f"{name}: {outline.summary}"]
         for_notice = room // 5
         shown = _fitted(outline, room - for_notice)
         lost = _lost(outline, shown)

@@ -49,7 +49,7 @@ def differences(name: str, old: Shape, new: Shape) -> list[str]:
         return [f"{name} is {new.kind}, and was {old.kind}."]
     found = []
     if new.more and not old.more:
-        found.append(f"{name} now leads to a next page, which the script did not fetch.")
+        found.append(f"{name} leads to a next page, which this run did not fetch.")
     if old.delimiter and new.delimiter and new.delimiter != old.delimiter:
         found.append(f"{name} is separated by {new.delimiter}, and was by {old.delimiter}.")
     if new.encoding not in (old.encoding, *_ALSO_READS.get(old.encoding, ())):

@@ -246,6 +246,14 @@ async def test_a_placeholder_is_counted_over_all_files():
     ]
 
 
+async def test_a_brief_view_shows_no_stubs_of_headings():
+    heading = [f"column number {n}" for n in range(9)]
+    files = {"b.xlsx": workbook(**{f"S{n}": [heading, [*range(9)]] for n in range(7)})}
+    [outline] = await outlined(files)
+    shown = views([("b.xlsx", outline)], 10_000, brief=True)
+    assert shown.endswith(f"\nb.xlsx: {outline.summary}")
+
+
 async def test_a_date_or_an_amount_that_repeats_is_no_placeholder():
     rows = [f"2024-{n % 12 + 1:02}-{n // 12 + 1:02},{n}.50" for n in range(100)]
     rows += ["2024-01-28,0.00"] * 6 + ["1970-01-01,3.25"]
