@@ -24,7 +24,8 @@ async def seem_to_fit(task: Task, sop: Sop, files: Files) -> bool:
 async def how_they_differ(task: Task, sop: Sop, files: Files) -> tuple[str, ...]:
     """What a replay would warn of, as far as that can be told before it has its arguments."""
     proven, found = _paired(task, sop, files)
-    if not (found and sop.procedure.script and await threads.run(changes, found, proven, "")):
+    differences = await threads.run(changes, found, proven, "") if found else ()
+    if not (differences and sop.procedure.script):
         return ()
     # A view reads footers and JSON keys as a person would. This reads them as a replay does.
     names, script = [each.name for each in found], sop.procedure.script.text

@@ -22,7 +22,7 @@ def patch_panels(rng: Random) -> Case:
         for _ in range(_CABLES):
             socket, port = rng.choice(sockets), rng.choice(ports)
             ends = Point(_jack(socket, _PANEL), 1j), Point(_jack(port, _SWITCH), 1j)
-            if tangle.lay(*ends, slack=9):
+            if tangle.lay(*ends, detours=9):
                 sockets.remove(socket)
                 ports.remove(port)
                 links.append((rack, socket, port))

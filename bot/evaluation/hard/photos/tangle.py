@@ -33,13 +33,13 @@ class Tangle:
         self._cords: list[list[Point]] = []
         self._around: defaultdict[complex, list[Point]] = defaultdict(list)
 
-    def lay(self, start: Point, end: Point, slack: int) -> bool:
-        """Wanders for `slack` bends, then heads for the end. If it finds no way, nothing stays."""
+    def lay(self, start: Point, end: Point, detours: int) -> bool:
+        """Makes its detours, then heads for the end. If it finds no way, nothing stays."""
         bends: list[list[Point]] = []
         goal = end.at - 170 * end.way
         for attempt in range(1, _TRIES):
             behind = bends[-1][-3:] if bends else [start]
-            last, homing = behind[-1], len(bends) >= slack
+            last, homing = behind[-1], len(bends) >= detours
             if homing and 90 < abs(end.at - last.at) < 400 and (bend := self._bend(behind, end)):
                 self._keep(bend)
                 self._cords.append([start, *chain(*bends), *bend])
