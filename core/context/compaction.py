@@ -75,6 +75,7 @@ def compact(
     events = with_questions(current.events if images else list(map(without_images, current.events)))
     key = key_info(events)
     left = room - estimate_events([Noted(anchor(task, [], key, 0))])
+    events = _favour_unseen_pictures(events, left)
     events = _fit_user_messages(events, min(left, int(room * _USER_MESSAGES_SHARE)), task)
     left -= estimate_events(_as_message(event) for event in events if isinstance(event, Said))
     head, turns = exchanges(events)
@@ -116,9 +117,10 @@ def _recent_exchanges(
     whole, squeezed = room * shape.whole, room * shape.squeezed
     for turn in map(without_thinking, reversed(turns)):
         if not kept:
-            results = max(1, sum(isinstance(event, Finished) for event in turn))
-            spare = left - estimate_events(shorten_results(turn, 0, task))
             if estimate_events(turn) > left:
+                turn = [without_images(event, "no room for image") for event in turn]
+                results = max(1, sum(isinstance(event, Finished) for event in turn))
+                spare = left - estimate_events(shorten_results(turn, 0, task))
                 turn = shorten_results(turn, spare // results, task)
         elif estimate_events(turn) > min(whole, left) or len(kept) >= shape.most_whole:
             turn, whole = shorten_results(turn, _SHORT_RESULT_TOKENS, task), 0
@@ -143,6 +145,17 @@ def _as_note(turn: Sequence[Event], left: int, task: int) -> list[Event]:
 def _as_message(said: Said) -> Said:
     """An answer to `ask_user` becomes a message of its own, so that it can outlast its step."""
     return replace(said, in_result=False)
+
+
+def _favour_unseen_pictures(events: Sequence[Event], room: int) -> list[Event]:
+    """The model has seen users' earlier pictures, but not those that it has just asked for."""
+    latest = next(reversed(exchanges(events)[1]), [])
+    before = events[: len(events) - len(latest)]
+    words = (event for event in before if isinstance(event, Said | Noted))
+    asked = any(isinstance(event, Finished) and event.images for event in latest)
+    if asked and estimate_events([*words, *latest]) > room - _MOST_SUMMARY_TOKENS:
+        before = list(map(without_images, before))
+    return [*before, *latest]
 
 
 def _fit_user_messages(events: Sequence[Event], room: int, task: int) -> list[Event]:

@@ -52,12 +52,12 @@ def _said(block: Block) -> Block:
     return block | {"text": without_reasoning(block["text"])} if block["type"] == "text" else block
 
 
-def without_images(event: _E) -> _E:
-    """The event without its pictures."""
+def without_images(event: _E, why: str = "image gone") -> _E:
+    """The event without its pictures, and with the note of that name."""
     if isinstance(event, Said) and event.images:
-        return replace(event, images=(), shown=f"{event.shown}\n{note('image gone')}")
+        return replace(event, images=(), shown=f"{event.shown}\n{note(why)}")
     if isinstance(event, Finished) and event.images:
-        return replace(event, images=(), text=f"{event.text}\n{note('image gone')}")
+        return replace(event, images=(), text=f"{event.text}\n{note(why)}")
     return event
 
 

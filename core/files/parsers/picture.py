@@ -13,7 +13,8 @@ from PIL import Image, ImageOps, ImageStat, UnidentifiedImageError
 from core.files.errors import FileError
 
 _LONG_SIDE = 1568
-_CROP = 1000
+_CROP, _LOSSLESS_CROP = 1000, 490
+"""Even pure noise of the second size fits as a PNG."""
 _MOST_BYTES = 750_000
 _QUALITIES = (85, 70, 50, 30, 10)
 _PHOTOS = ("JPEG", "MPO", "HEIF")
@@ -62,9 +63,10 @@ def parts(data: bytes, start: int, count: int) -> str:
     losses = [f"scaled down to {math.floor(scale * 100)}%"] if scale < 1 else []
     losses += ["compressed as JPEG"] if lossy else []
     if losses:
+        side = _LOSSLESS_CROP if lossy else _CROP
         caption += (
             f" It was {' and '.join(losses)}. For fine detail, crop the original with code_run and "
-            f"Pillow to at most {_CROP} pixels a side, and read that."
+            f"Pillow to at most {side} pixels a side, and read that."
         )
     if frames > 1 and not paged and kind != "MPO":  # A photo's second frame is its thumbnail.
         caption += f" This is the first of {frames} frames; code_run and Pillow reach the others."

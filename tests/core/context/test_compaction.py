@@ -1,5 +1,6 @@
 """Stages 2 to 4: what leaves the view, what stays in it, and how to get the rest back."""
 
+import base64
 import re
 import sqlite3
 import time
@@ -10,6 +11,7 @@ import pytest
 
 from core import lifecycle
 from core.context.recaps import anchor
+from core.sandbox.filesystem import write_file
 from core.turns.steps import Step
 from memory.records.events import Call, Finished, Noted
 from tests.core.context.harness import Tokenizer, page, picture
@@ -65,6 +67,17 @@ async def test_a_crowded_request_loses_its_pictures_before_its_words(harness):
 
     assert "no longer shown" in text_of(harness.requests[-1])
     assert all(page("request", 7000) in text_of(request) for request in harness.requests)
+
+
+async def test_pictures_just_read_take_the_place_of_those_already_seen(harness):
+    task = await harness.begin("Count the strokes", images=(picture(1400),) * 4)
+    write_file(task.place, "crop.png", base64.b64decode(picture(990).data))
+    crops = Turn([call("file_read", path="crop.png") for _ in range(10)])
+
+    await harness.work(task, *printing(harness, 1), crops, say("Done."))
+
+    shown = [str(result).count("'type': 'image'") for result in harness.requests[-1]["messages"]]
+    assert shown[0] == 0 and shown[-1] == 10
 
 
 async def test_key_info_over_2000_characters_is_refused_and_the_old_one_stays(harness):

@@ -2,6 +2,7 @@ import base64
 import io
 import json
 import random
+import re
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -37,7 +38,9 @@ async def test_a_six_megabyte_picture_reaches_the_model_small(place, folder):
     assert opened(reading.image).size == (1568, 1045)
     assert len(reading.image.data) <= 1_000_000
     assert "1568 by 1045. It was scaled down to 87% and compressed as JPEG" in reading.text
-    assert "crop the original" in reading.text
+    side = int(re.search(r"crop the original .* at most (\d+) pixels", reading.text)[1])
+    (folder / "crop.png").write_bytes(saved(noise.crop((0, 0, side, side)), "PNG"))
+    assert (await read(place, "crop.png")).image.media_type == "image/png"
 
 
 @pytest.mark.parametrize("colours", [16, 200])
