@@ -56,7 +56,10 @@ async def test_a_solution_passes_with_any_seed_and_each_mistake_fails(tmp_path, 
         assert await fault(tmp_path / mistake, name, 1, mistake), mistake
 
 
-def test_each_seed_has_its_own_trials_and_hard_runs_only_when_named():
+def test_each_seed_has_its_own_trials_and_hard_runs_only_when_named(monkeypatch):
+    for name, few in ("cables._RACKS", "A"), ("seals._TRAYS", 1), ("tallies._WEEKS", 1):
+        monkeypatch.setattr(f"bot.evaluation.hard.photos.{name}", few)  # Drawing is slow.
+
     def given(trial):
         if trial.scenario:
             return trial.scenario(chats := StandInChats()).request, chats.entries["1"].text

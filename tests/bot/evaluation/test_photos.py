@@ -115,8 +115,8 @@ def test_a_cord_may_cross_another_but_not_hide_along_it(drawings):
         (Point(50 + 200j, 1), Point(350 + 200j, 1)),
     )
     for ends in (down, across):
-        assert tangle.lay(*ends, slack=0)
+        assert tangle.lay(*ends, detours=0)
 
-    assert not tangle.lay(*(Point(end.at + CORD_WIDTH / 9, 1j) for end in down), slack=0)
+    assert not tangle.lay(*(Point(end.at + CORD_WIDTH / 9, 1j) for end in down), detours=0)
     tangle.draw(Surface(rng, (400, 400), 0, 0))
     assert [len(drawing["cord"]) for drawing in drawings] == [2]

@@ -7,7 +7,7 @@ from bot.evaluation.checks import table
 from bot.evaluation.hard.photos.camera import Surface
 from bot.evaluation.hard.photos.tangle import Point, Tangle
 
-_RACKS, _PORTS = "ABC", 24
+_RACKS, _PORTS = "ABCDEF", 24
 _CABLES = 23
 """How many are tried in one photo. Those that could not be followed by eye are left out."""
 _PANEL, _SWITCH = 130, 1270
@@ -38,6 +38,7 @@ def patch_panels(rng: Random) -> Case:
         "for each cable. One wrong row puts a desk on the wrong network.",
         [table("patching.csv", "rack,socket,port", links)],
         photos,
+        allowance=4,
     )
 
 

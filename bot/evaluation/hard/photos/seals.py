@@ -11,7 +11,7 @@ from bot.evaluation.checks import table
 from bot.evaluation.hard.photos.camera import CORD_WIDTH, Surface
 from bot.evaluation.tasks.sample_data import ids
 
-_TRAYS, _SIZE, _POINTS = 4, (1200, 1000), 48
+_TRAYS, _SIZE, _POINTS = 8, (1200, 1000), 48
 _MOST_HIDDEN, _LONGEST_HIDDEN = 15, 4
 """Of a ring's points: in all, and in a row."""
 
@@ -33,6 +33,7 @@ def seal_count(rng: Random) -> Case:
         "figure must be exact. Write stock.csv with the columns tray,seals.",
         [table("stock.csv", "tray,seals", counts)],
         photos,
+        allowance=4,
     )
 
 

@@ -8,7 +8,7 @@ from bot.evaluation.case import Case
 from bot.evaluation.checks import table
 from bot.evaluation.hard.photos.camera import Surface
 
-_WEEKS = 4
+_WEEKS = 6
 _DAYS = "Mon", "Tue", "Wed", "Thu", "Fri"
 _TOPICS = [
     "Parcels",
@@ -27,7 +27,7 @@ _CORNER, _WIDE, _HIGH = 220 + 170j, 300, 84
 
 def tally_sheets(rng: Random) -> Case:
     totals, photos = [], {}
-    first = rng.randrange(2, 48)
+    first = rng.randrange(2, 45)
     for week in range(first, first + _WEEKS):
         surface, counts = _form(rng, week), dict.fromkeys(_TOPICS, 0)
         for column in range(len(_DAYS)):
@@ -48,6 +48,7 @@ def tally_sheets(rng: Random) -> Case:
         "topic in each week.",
         [table("enquiries.csv", "week,topic,enquiries", totals)],
         photos,
+        allowance=4,
     )
 
 
