@@ -60,11 +60,14 @@ class Inputs(ExitStack):
         self._before: dict[PurePosixPath, _Opened] = {}
         self._empty: list[Found] = []
 
-    async def open(self) -> None:
-        self._before = await threads.run(self._named)
+    def open(self) -> None:
+        """Call this in a thread, right before the run."""
+        self._before = self._named()
 
     async def read(self, made: Sequence[str], outside: bool, reads: WebReads) -> list[Found]:
         """Call this right after the run, with the files that it made and what it read online."""
+        if not (self._before or self._empty or outside or reads.any):
+            return []
         taken = await threads.run(lambda: self._taken(made, outside) + self._from_the_web(reads))
         mask = self._task.mask
         files = [(REPLIES if e.role.startswith(REPLY) else e.name, e.file) for e in taken]

@@ -18,6 +18,10 @@ class WebReads:
     _addresses_size: int = 0
     _size: int = 0
 
+    @property
+    def any(self) -> bool:
+        return bool(self.pages or self._replies)
+
     def add(self, words: Sequence[str]) -> None:
         """Take what one process handed over. A script can write these words, and so any amount."""
         if words and self._addresses_size + len(words[0]) <= _MOST_ADDRESSES:

@@ -21,12 +21,8 @@ _MOST_REFUSALS = 20
 _MOST_FILES, _MOST_NAMED, _LONGEST_NAME = 100, 8, 60
 
 
-async def run_and_list_files(
-    task: Task, script: Script, timeout: float, names: Sequence[str], reads: WebReads
-) -> ToolResult:
-    """Run a step's script, and tell which files of the working folder it made or changed."""
-    before = await threads.run(changes.snapshot, task.place)
-    result = await run_script(task, script, timeout, names, reads)
+async def with_files(task: Task, result: ToolResult, before: changes.Snapshot | None) -> ToolResult:
+    """Add the files of the working folder that a script made or changed, and what it lacked."""
     if not result.ok:
         result = replace(result, remarks=await threads.run(missing.advice, task.place, result.text))
     made = None if before is None else await threads.run(changes.since, task.place, before)

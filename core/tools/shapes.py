@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from core import threads
 from core.prompts import note
+from core.sandbox.changes import Snapshot, snapshot
 from core.sandbox.run import Script
 from core.shapes.comparing import changes, to_remember
 from core.shapes.inputs import Inputs
 from core.shapes.proving import prove
 from core.shapes.web import WebReads
 from core.task import Task
-from core.tools.scripts import run_and_list_files
+from core.tools.scripts import run_script, with_files
 from core.tools.tool import ToolResult
 from memory.knowledge.sops.procedure import Sop
 
@@ -24,8 +25,10 @@ async def run_and_compare(
     """Any script may yet be saved, so its shapes are read now, before a later step changes them."""
     reads = WebReads()
     with Inputs(task, script) as inputs:
-        await inputs.open()
-        result = await run_and_list_files(task, script, timeout, secrets, reads)
+        before = await threads.run(_look_before, task, inputs)
+        result = await with_files(
+            task, await run_script(task, script, timeout, secrets, reads), before
+        )
         if not (result.ok or sop):
             return result
         found = await inputs.read(result.files, result.outside, reads)
@@ -38,6 +41,11 @@ async def run_and_compare(
     elif not task.policy.isolated:
         prove(task, sop, shapes)
     return result
+
+
+def _look_before(task: Task, inputs: Inputs) -> Snapshot | None:
+    inputs.open()
+    return snapshot(task.place)
 
 
 def with_warning(result: ToolResult, sop: Sop, *, for_model: bool) -> ToolResult:
