@@ -17,6 +17,8 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from memory.patterns import LazyPattern
+
 SIZE, MOST_SECONDS = 1000, 2
 USES = ("search", "match", "fullmatch", "findall", "finditer", "split", "sub", "subn")
 
@@ -35,7 +37,8 @@ def patterns(path: Path) -> Iterator[tuple[str, re.Pattern[str], str]]:
             case ast.Call(ast.Attribute(ast.Name("re"), use), [ast.Constant(source), *_]):
                 pattern = re.compile(source) if use in USES else None
             case ast.Call(ast.Attribute(ast.Name(name), use)):
-                pattern = getattr(module, name, None)
+                if isinstance(pattern := getattr(module, name, None), LazyPattern):
+                    pattern = re.compile(pattern.pattern, pattern.flags)
             case _:
                 continue
         use = use if use.endswith("match") else "findall" if use in USES else ""

@@ -11,21 +11,22 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from bot.markdown import TangledError, parse
+from memory.patterns import lazy_regex
 from memory.recall.words import UNSPACED
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-_CJK = re.compile(f"[{UNSPACED}\u3001-\u303f\u30fb\uff01-\uff9f]")
-_DELIMITER = re.compile(r"(?<=[^\s*~\\])(?:\*++|~~++)(?=[^\s*~])")
-_NUMBER = re.compile("\ufdd0(\\d+)\ufdd0")
+_CJK = lazy_regex(f"[{UNSPACED}\u3001-\u303f\u30fb\uff01-\uff9f]")
+_DELIMITER = lazy_regex(r"(?<=[^\s*~\\])(?:\*++|~~++)(?=[^\s*~])")
+_NUMBER = lazy_regex("\ufdd0(\\d+)\ufdd0")
 _EMPHASIS = ("strong", "em", "s")
 
 
 def mended(parser: "MarkdownIt", source: str, filler: str) -> str:
     """The source with `filler` wherever that lets emphasis open or close. Code never gets one."""
-    if not _CJK.search(source) or "\ufdd0" in source:
+    if source.isascii() or not _CJK.search(source) or "\ufdd0" in source:
         return source
     numbers = itertools.count()
 

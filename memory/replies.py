@@ -1,19 +1,19 @@
 """The short replies of each language, from replies.toml: yes, no, stop and "that is wrong"."""
 
-import re
 import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from memory.patterns import lazy_regex
 from memory.recall.words import UNSPACED, normalized
 
-_DECORATION = re.compile(r"(?:[\s,.!*_¡。、،۔।\ufe0f\U0001f3fb-\U0001f3ff]|:skin-tone-\d:)+")
+_DECORATION = lazy_regex(r"(?:[\s,.!*_¡。、،۔।\ufe0f\U0001f3fb-\U0001f3ff]|:skin-tone-\d:)+")
 """Punctuation, emphasis and an emoji's variants. No question mark is among them."""
-_OPTIONAL = re.compile("[\u064b-\u0652\u0307\u200e\u200f]")
+_OPTIONAL = lazy_regex("[\u064b-\u0652\u0307\u200e\u200f]")
 """Arabic vowels, the dot that a Turkish İ leaves in lower case, and marks of direction."""
-_UNSPACED = re.compile(f"[{UNSPACED}]")
+_UNSPACED = lazy_regex(f"[{UNSPACED}]")
 
 
 @dataclass(frozen=True)

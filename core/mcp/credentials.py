@@ -7,8 +7,9 @@ from contextlib import suppress
 from urllib.parse import unquote
 
 from core.secrets.credentials import looks_like_credential
+from memory.patterns import lazy_regex
 
-_SETTING_NAME = re.compile(
+_SETTING_NAME = lazy_regex(
     r"""(?ix) (?:^|[_-]) (?:
       (?:path|dir|directory|folder|file|home|root|port|level|env|lang|locale|tz|timezone|url|uri
         |endpoint|host|hostname|domain|subdomain|site|server|instance|name|user|username|email
@@ -17,15 +18,15 @@ _SETTING_NAME = re.compile(
         |timeout|filter|accept|agent|proxy|(?<!session.)id)s?
       | (?:project|space|team|issue)[_-]?keys? ) $"""
 )
-_CREDENTIAL_NAME = re.compile(
+_CREDENTIAL_NAME = lazy_regex(
     r"(?i)key|token|secret|pass|pwd|auth(?!or$)|credential|cookie|session|signature|bearer"
     r"|(?:^|[_-])(?:pat|pw|pin|jwt)$"
 )
-_PLAIN_VALUE = re.compile(r"(?i)true|false|null|none|[a-z][\w+]*://\S*")
-_RANDOM_VALUE = re.compile(
+_PLAIN_VALUE = lazy_regex(r"(?i)true|false|null|none|[a-z][\w+]*://\S*")
+_RANDOM_VALUE = lazy_regex(
     r"(?![/~.])(?=\S*?[A-Za-z])(?=\S*?\d)(?=\S*?[A-Za-z0-9]{8})\S+|[A-Za-z]{20,}"
 )
-_EMBEDDED = re.compile(
+_EMBEDDED = lazy_regex(
     r"""(?ix) ://[^\s/:@]*:([^\s/]+)@ | ://([^\s/:@]{16,})@ | \b(?:bearer|basic|token)\ ([^\s"']+)
     | (?:(?<!project.)(?<!space.)key|token|secret|password|pwd|auth|sig|session|sid)
       (?:"?[=:]\ ?"?|\n(?!-)) (?!bearer\ |basic\ ) ([^\s"'&;]+)"""

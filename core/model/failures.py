@@ -6,6 +6,7 @@ from typing import Literal
 
 from core.model.names import Service, service_of, split_name
 from memory.codec import storable
+from memory.patterns import lazy_regex
 
 Kind = Literal[
     "key",
@@ -56,30 +57,30 @@ _STATUSES = {
     "validationException": 400,
     "throttlingException": 429,
 }
-_QUOTA = re.compile(
+_QUOTA = lazy_regex(
     r"spend.limit|credit balance|billing|insufficient.(quota|credit|balance|funds)|usage limit"
     r"|budget.*exceeded|organization_on_hold"
 )
-_OVERFLOW = re.compile(
+_OVERFLOW = lazy_regex(
     r"(prompt|input|request) (is )?too (long|large)|exceed.{0,40}context|context.{0,40}exceed"
     r"|maximum (context|prompt|model) length|(longer|greater) than.{0,30}context"
     r"|input token count.*exceeds|too many (input )?tokens|request_body_too_large"
 )
-_NO_MODEL = re.compile(
+_NO_MODEL = lazy_regex(
     r"(invalid|unknown|no such) model|not a valid model|model identifier is invalid"
     r"|model.{0,80}(not.found|not exist|retired|end.of.life)"
     r"|on-demand throughput|not servable in region|not allowed to use publisher model"
 )
-_NO_ACCESS = re.compile(r"have access to (the )?model")
-_ABOUT_A_MODEL = re.compile(r"model|deployment|no endpoints found")
-_OTHER_PROTOCOL = re.compile(r"only supported in v1/|not a chat model|anthropic-version.*required")
-_UNPARSED = re.compile(
+_NO_ACCESS = lazy_regex(r"have access to (the )?model")
+_ABOUT_A_MODEL = lazy_regex(r"model|deployment|no endpoints found")
+_OTHER_PROTOCOL = lazy_regex(r"only supported in v1/|not a chat model|anthropic-version.*required")
+_UNPARSED = lazy_regex(
     r"failed to parse input at|invalid diff|the model produced output that|error parsing tool call"
 )
-_REASONING = re.compile(
+_REASONING = lazy_regex(
     r"thinking|bound to a different conversation|encrypted.content|thought.signature|'reasoning'"
 )
-_OUTPUT_LIMIT = re.compile(r"max(imum)?.(completion.|output.|new.)?tokens")
+_OUTPUT_LIMIT = lazy_regex(r"max(imum)?.(completion.|output.|new.)?tokens")
 _LEAST_OUTPUT = 1_000
 
 _MESSAGES: dict[Kind, str] = {

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 
-_TOKEN = re.compile(
+from memory.patterns import lazy_regex
+
+_TOKEN = lazy_regex(
     r"""-----BEGIN[ A-Z]{0,20}PRIVATE\ KEY[ A-Z]{0,6}-----
     | (?<![\w-]) (?:
         (?:sk-|[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|hf_|npm_
@@ -19,13 +21,13 @@ _KEYWORD = (
     r"(?:pass(?:word|wd|phrase|code)|(?<![a-z])(?:pwd|pass)|secret|token"
     r"|(?:api|access|secret|private)[ _-]?key)"
 )
-_PASSWORD_IN_URL = re.compile(r"://[^\s/:@]{0,100}:([^\s/@]{3,200})@[\w\[]")
-_QUOTED = re.compile(
+_PASSWORD_IN_URL = lazy_regex(r"://[^\s/:@]{0,100}:([^\s/@]{3,200})@[\w\[]")
+_QUOTED = lazy_regex(
     rf"""(?i)({_KEYWORD})["']?\]?(?:\ ?:\ ?str)?\ *(?:[=:]|\ is)\ *[bf]?["'`“]
     ([^"'`”\n]{{4,200}})["'`”]""",
     re.VERBOSE,
 )
-_UNQUOTED = re.compile(
+_UNQUOTED = lazy_regex(
     rf"""(?i)(?: ({_KEYWORD}) (?:\ (?:for|to|of)(?:\ \S{{1,60}}){{1,4}}?)?
       (?:\ is:?\ |\ ?[=:]\ ?|(?<=--password)\ )
     | \bbearer\ | authorization["']?:\ ?["']?(?:basic|token)\ )
@@ -33,19 +35,19 @@ _UNQUOTED = re.compile(
     re.VERBOSE,
 )
 # "My password is swordfish." A last word that describes the password is not one.
-_IN_SENTENCE = re.compile(
+_IN_SENTENCE = lazy_regex(
     r"""(?imx) \bpass(?:word|code|phrase)\ is:?\ (?!
     (?:\w+(?:ed|ing|able|less|ory|ive)|(?:in)?(?:correct|valid|secure)|wrong|weak|strong|long|short
       |empty|blank|fine|okay|good|safe|gone|lost|different|unknown|optional|below|above|here|there
       |broken|hidden|forgotten|stolen|private|public|ready|right|simple|unique|necessary)\b)
     ([a-z0-9]{4,64})[.!]?$"""
 )
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = lazy_regex(
     r"""(?ix) ^[$%<{\[(] | \{\w*\} | \$[{(] | ^(?:\.{0,2}|~)/ | :// | \.\.\. | … | \*\*\* | xxx
     | your | example | placeholder | redacted | (?-i:^[A-Z]+(?:_[A-Z0-9]+)+$)
     | ^(?:pass(?:word|wd)?|secret|token|none|null|string|required)$"""
 )
-_CODE = re.compile(r"[\w.]+[(\[]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\)*$|[a-z]+\d?(?:[_-][a-z]+\d?)+$")
+_CODE = lazy_regex(r"[\w.]+[(\[]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\)*$|[a-z]+\d?(?:[_-][a-z]+\d?)+$")
 
 
 def _is_random(value: str) -> bool:

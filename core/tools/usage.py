@@ -9,49 +9,50 @@ from dataclasses import dataclass
 
 from core.context.clipping import one_line
 from memory.knowledge.sops.procedure import SavedScript
+from memory.patterns import lazy_regex
 
-_TOKEN = re.compile(r"[\[\]]|\.\.\.|…|\([^()]*\)|<[^<>]*>|(?:(?!\.\.\.)[^\s\[\]()<…])+|\S")
-_PROGRAM = re.compile(r"(?i)^\s*(usage:\s*)?((python3?|bash)\s+)?(\S+\.(py|sh)(\s|$))?")
-_PLACEHOLDER = re.compile(r"<.+>|[A-Z][A-Z0-9_-]*(\.\w+)?|[a-z0-9]+([_.][a-z0-9]+)+")
-_FILE = re.compile(
+_TOKEN = lazy_regex(r"[\[\]]|\.\.\.|…|\([^()]*\)|<[^<>]*>|(?:(?!\.\.\.)[^\s\[\]()<…])+|\S")
+_PROGRAM = lazy_regex(r"(?i)^\s*(usage:\s*)?((python3?|bash)\s+)?(\S+\.(py|sh)(\s|$))?")
+_PLACEHOLDER = lazy_regex(r"<.+>|[A-Z][A-Z0-9_-]*(\.\w+)?|[a-z0-9]+([_.][a-z0-9]+)+")
+_FILE = lazy_regex(
     r"(?i)file|path|csv|tsv|xls|pdf|json|xml|docx|pptx|txt|zip|image|photo|sheet|workbook|database"
     r"|(?<![a-z])(input|in|logs?|db|doc|png|jpg)(?![a-z])"
 )
-_OUTPUT = re.compile(r"(?i)(?<![a-z])(out|dest|target|result)")
-_VALUE = re.compile(
+_OUTPUT = lazy_regex(r"(?i)(?<![a-z])(out|dest|target|result)")
+_VALUE = lazy_regex(
     r"(?i)YY|(?<![a-z])(month|date|day|week|year|quarter|period|from|to|since|start|end|url|name|id"
     r"|n|count|number|amount|limit|threshold|rate|column|region|currency|email|query|word)s?(?![a-z])"
 )
-_DATE_FORMAT = re.compile(r"(?:^|[(<])(YYYY(?:-MM(?:-DD)?)?)(?:$|[)>])")
+_DATE_FORMAT = lazy_regex(r"(?:^|[(<])(YYYY(?:-MM(?:-DD)?)?)(?:$|[)>])")
 _DATE_PARTS = {"YYYY": r"\d{4}", "MM": "(0?[1-9]|1[0-2])", "DD": r"(0?[1-9]|[12]\d|3[01])"}
-_FILE_NAME = re.compile(r"[^@:]+\.[A-Za-z]\w{0,4}")
+_FILE_NAME = lazy_regex(r"[^@:]+\.[A-Za-z]\w{0,4}")
 
 # What a script's text shows.
-_READS_ARGUMENTS = re.compile(r"argv|argparse|\$\{?[1-9@*]")
-_HAS_DEFAULTS = re.compile(
+_READS_ARGUMENTS = lazy_regex(r"argv|argparse|\$\{?[1-9@*]")
+_HAS_DEFAULTS = lazy_regex(
     r"len\((sys\.)?(arg|a\))|argv\[\d*:\d*\] *(or|\+|else)|(if|not) (sys\.)?(argv|args)|\*\w+ *= "
     r"|IndexError|nargs=.\?|next\(iter|\$#|\$\{\d:?[-=]|-[zn] \"?\$\{?\d"
 )
-_TAKES_ALL = re.compile(r"\bin (sys\.)?argv\[1:\]|\$\{?[@*]")
-_READS_ANY_DATE = re.compile(
+_TAKES_ALL = lazy_regex(r"\bin (sys\.)?argv\[1:\]|\$\{?[@*]")
+_READS_ANY_DATE = lazy_regex(
     r"dateutil|dateparser|to_datetime|Period|Timestamp|date +(-d|--date)|%[bB]"
 )
-_OPENS_ARGUMENT = re.compile(
+_OPENS_ARGUMENT = lazy_regex(
     r"(?:open|read_\w{1,9}|load_workbook|Path|connect)\((?:sys\.)?argv\[(\d)\]"
 )
 
 # What a failed run's output shows.
-_FRAMES = re.compile(r"(?m)^Traceback \(most recent call last\):\n(?:  .*\n)*")
-_NOT_FOUND = re.compile(
+_FRAMES = lazy_regex(r"(?m)^Traceback \(most recent call last\):\n(?:  .*\n)*")
+_NOT_FOUND = lazy_regex(
     r"(?i)no such file|not found|not exist|cannot (open|find|access)|can.t open"
 )
-_USAGE_ERROR = re.compile(r"(?im)^usage:|: error: (argument|unrecognized|the following arguments)")
-_WRONG_COUNT = re.compile(
+_USAGE_ERROR = lazy_regex(r"(?im)^usage:|: error: (argument|unrecognized|the following arguments)")
+_WRONG_COUNT = lazy_regex(
     r"(?m)(?:argv|args)\b.*\n(?:[ ~^]+\n)?(?:IndexError: list index|ValueError: .* to unpack)"
     r"|: \$?\d: (?:unbound variable|parameter )"
 )
-_SPLIT_FAILED = re.compile(r"argv\[\d\]\.split.*\n(?:[ ~^]+\n)?ValueError: .* to unpack")
-_BAD_VALUE = re.compile(r"(?i)^\S*(Value|Key|Parser?)Error|invalid|unknown|not a valid|must be")
+_SPLIT_FAILED = lazy_regex(r"argv\[\d\]\.split.*\n(?:[ ~^]+\n)?ValueError: .* to unpack")
+_BAD_VALUE = lazy_regex(r"(?i)^\S*(Value|Key|Parser?)Error|invalid|unknown|not a valid|must be")
 _TAIL = 4000
 
 

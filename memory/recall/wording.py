@@ -1,8 +1,8 @@
 """Where a text repeats a fact. Only whole words match, and the time is linear in both."""
 
-import re
 from collections.abc import Collection, Iterable
 
+from memory.patterns import lazy_regex
 from memory.recall.words import UNSPACED
 
 GAP = "[forgotten]"
@@ -13,8 +13,8 @@ DISTINCTIVE = 16
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0970-\u0dff"
 _LETTER = rf"(?:[^\W{UNSPACED}]|[{_MARKS}])"
 # A time, a decimal, an id, a path or an address is one word. Without spaces, each character is.
-_WORD = re.compile(rf"[{UNSPACED}]|{_LETTER}++(?:(?:[-./:@]|(?<=\d),(?=\d)){_LETTER}++)*+")
-_SPECIFIC = re.compile(r"[\d/@]")
+_WORD = lazy_regex(rf"[{UNSPACED}]|{_LETTER}++(?:(?:[-./:@]|(?<=\d),(?=\d)){_LETTER}++)*+")
+_SPECIFIC = lazy_regex(r"[\d/@]")
 
 
 def words(text: str) -> list[str]:

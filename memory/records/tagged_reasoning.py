@@ -2,9 +2,11 @@
 
 import re
 
-_ANY_TAG = re.compile(r"</?(?:think|thought|reasoning)|\[THINK]", re.IGNORECASE)
-_LEADING = re.compile(r"\s*(?:<(think|thinking|thought|reasoning)>|\[THINK])", re.IGNORECASE)
-_LATER = re.compile(
+from memory.patterns import lazy_regex
+
+_ANY_TAG = lazy_regex(r"</?(?:think|thought|reasoning)|\[THINK]", re.IGNORECASE)
+_LEADING = lazy_regex(r"\s*(?:<(think|thinking|thought|reasoning)>|\[THINK])", re.IGNORECASE)
+_LATER = lazy_regex(
     r"(?P<code>```.*?(?:```|\Z)|`[^`\n]*`)"
     r"|(?:^|(?<=[.!?。]) ?(?=<\w+>[^ ,.]))<(?P<opening>think|thinking)>"
     r"|(?P<closing>(?:(?<![ \"'(])|(?<=[.!?] ))</think>)",

@@ -1,6 +1,8 @@
 """Telegram's settings and description."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -27,7 +29,9 @@ def _conflicts(settings: TelegramSettings) -> list[tuple[str, object, str]]:
 
 def _adapter(settings: TelegramSettings, menu: Mapping[str, str]) -> Adapter[Any]:
     # For Telegram Passport and httpx's command line, which would take 10 MB.
-    with without("cryptography", "httpx._main"):
+    with without("cryptography", "httpx._main"), ThreadPoolExecutor() as pool:
+        # Half of this import reads certificates, which another core can do meanwhile.
+        pool.submit(import_module, "aiohttp")
         from bot.adapters.telegram.adapter import TelegramAdapter
 
     return TelegramAdapter(settings.telegram_bot_token, settings.telegram_api_url, menu)

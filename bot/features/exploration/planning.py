@@ -26,7 +26,7 @@ from memory.records.exploration import Exploration, Idea
 _REPORTS = 24
 
 
-class _Candidate(BaseModel):
+class _Candidate(BaseModel, defer_build=True):
     title: str = Field(pattern=r"\w")
     task: str = Field(min_length=1, max_length=4000)
     category: str = Field(pattern=r"\w")
@@ -35,7 +35,7 @@ class _Candidate(BaseModel):
     innovation: float = Field(ge=1, le=10)
 
 
-class _Plan(BaseModel):
+class _Plan(BaseModel, defer_build=True):
     candidates: list[_Candidate]
 
 
