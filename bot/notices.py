@@ -6,7 +6,7 @@ from bot import replay_output
 from bot.layout import count, line
 from bot.messages import Button
 from core.context.clipping import one_line
-from core.learning.saving import WITHHELD, Learned
+from core.learning.saving.lesson import WITHHELD, Learned
 from core.money import dollars
 from core.prompts import note
 from core.task import Task

@@ -12,7 +12,7 @@ from bot.runtime.keyed_workers import RowQueue
 from bot.runtime.queues.outbox import Outbox
 from core.agent import Agent
 from core.learning.learn import learn
-from core.learning.saving import Learned
+from core.learning.saving.lesson import Learned
 from core.task import Task
 from core.workspace import Workspace
 

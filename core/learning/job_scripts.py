@@ -11,7 +11,9 @@ from core.file_origins import without_folder
 from core.learning.gate import Refused, judge_sop
 from core.learning.learn import needs_of
 from core.learning.proposals import SopProposal
-from core.learning.saving import Learned, drew_on_outside, kept_files, saved_script, trace_of
+from core.learning.saving import kept_files
+from core.learning.saving.lesson import Learned, trace_of
+from core.learning.saving.sops import drew_on_outside, saved_script
 from core.prompts import note
 from core.shapes.proving import prove
 from core.task import Task

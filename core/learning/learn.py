@@ -13,7 +13,8 @@ from core.learning.digest import digest
 from core.learning.gate import LONGEST_BODY
 from core.learning.proposals import Commit, definition, parse
 from core.learning.related import was_promised
-from core.learning.saving import Learned, kept_files, save
+from core.learning.saving import kept_files
+from core.learning.saving.lesson import Learned, save
 from core.model.client import ModelRequest
 from core.model.failures import Failure
 from core.money import bill, over_cap
