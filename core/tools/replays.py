@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from core import threads
-from core.context.clipping import fenced
 from core.context.tokens import estimate_json
+from core.learning.earlier_work.pointers import for_repair
 from core.prompts import note
 from core.sandbox import filesystem
 from core.sandbox.needs import available
@@ -76,7 +76,7 @@ async def replay(
         )
     doubtful = bool(result.changed) or not result.ok
     if doubtful and reply and (reply.model or (reply.stop_reason == SCHEDULED and not result.ok)):
-        result = _for_repair(context, result, sop, saved, advise=bool(reply.model))
+        result = _with_script(context, result, sop, advise=bool(reply.model))
     if doubtful and reply and reply.model:
         hint = note("how to correct", path=f"memory/history/{task.id}/{context.step}")
         keep = [note("how to keep", line=checked_line(sop.name))] if result.ok else []
@@ -87,16 +87,13 @@ async def replay(
     return replace(result, sop=sop.name, revision=sop.revision)
 
 
-def _for_repair(
-    context: Context, result: ToolResult, sop: Sop, saved: SavedScript, *, advise: bool
-) -> ToolResult:
+def _with_script(context: Context, result: ToolResult, sop: Sop, *, advise: bool) -> ToolResult:
     """A result with the SOP's text and script, which saves the call that would read them."""
     task = context.task
     if advise and not result.changed:
         advice = note("repair" if sop.procedure.read_only else "check, then repair", name=sop.name)
         result = replace(result, text=f"{result.text}\n{advice}")
-    shown = note("failed procedure", body=sop.procedure.body)
-    shown += f"\nIts script:\n{fenced(saved.text)}"
+    shown = for_repair(sop)
     if shown_in(task)(shown):
         shown = f"Its script: {note('script in view')}"
     elif estimate_json(shown) > min(context.tokens // 2, task.budget.total // 8):

@@ -1,6 +1,6 @@
 """How an SOP is shown beside a request: as a line that points to it, or whole."""
 
-from core.context.clipping import one_line
+from core.context.clipping import fenced, one_line
 from core.prompts import note
 from memory.knowledge.sops.procedure import Listing, Sop
 
@@ -31,3 +31,10 @@ def whole(sop: Sop) -> str:
     how = [note("judge output", judge=judge), note("script the mechanical part")]
     heading = f"{pointer(sop, ask_for_script=False)} {note('whole procedure')}"
     return "\n".join([heading, sop.procedure.body, *(how if judge else [note("same job")])])
+
+
+def for_repair(sop: Sop) -> str:
+    """Its text and its script, as an early warning and a doubtful replay both show them."""
+    body, script = sop.procedure.body, sop.procedure.script
+    assert script is not None
+    return f"{note('failed procedure', body=body)}\nIts script:\n{fenced(script.text)}"
