@@ -1,6 +1,6 @@
 """What a message shows of its attachments: their outlines, fitted to one budget."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain
 from operator import add
 
@@ -13,23 +13,27 @@ from core.threads import paced
 
 MOST_TOKENS, MOST_FOR_ONE = 3000, 1500
 """The room for all of a message's views, and for one. A token is about three characters."""
-BRIEF = 200
+BRIEF = 150
 """The room for each file that a saved script is proven to read."""
 _WIDEST, _WIDEST_FIRST = 300, 1200
 _MORE = "> …"
 
 
-def views(files: Sequence[tuple[str, Outline]], tokens: int, *, brief: bool = False) -> str:
-    """The views of these named files, in at most `tokens`. What one does not need, others get."""
+def views(files: Sequence[tuple[str, Outline]], tokens: int, *, brief: Collection[str] = ()) -> str:
+    """The views of these named files, in at most `tokens`. What one does not need, others get.
+
+    `brief` names the files that a saved script is proven to read.
+    """
     intro, tokens = NOTE_PREFIX + note("views"), min(tokens, MOST_TOKENS)
     files = [(name, outline) for name, outline in files if outline.summary]
     ending = _placeholders(files, tokens // 10)
-    tokens = min(tokens - _cost(ending), BRIEF * len(files) if brief else tokens)
     needs = [_cost(_view(*file, MOST_FOR_ONE)) for file in paced(files)]
-    rooms = _shares(needs, tokens - _cost([intro]))
+    pairs = zip(files, needs, strict=True)
+    claims = [min(need, BRIEF) if name in brief else need for (name, _), need in pairs]
+    rooms = _shares(claims, tokens - _cost([intro, *ending]))
     shown = [
-        _view(*file, room if room < need else MOST_FOR_ONE, brief)
-        for file, need, room in paced(zip(files, needs, rooms, strict=True))
+        _view(name, outline, room if room < need else MOST_FOR_ONE, name in brief)
+        for (name, outline), need, room in paced(zip(files, needs, rooms, strict=True))
     ]
     return "\n".join([intro, *chain(*shown), *ending]) if any(shown) else ""
 

@@ -8,12 +8,13 @@ from core.context.clipping import clip, one_line
 from core.context.tokens import estimate_json
 from core.file_origins import origins_in
 from core.learning.corrections import corrected_task
+from core.learning.earlier_work.early_warning import heeded_warning
 from core.learning.earlier_work.precedents import second_time
 from core.learning.earlier_work.repeats import grouped
 from core.learning.related import hints, is_anothers, related_sops
 from core.prompts import note
 from core.task import Task
-from core.turns.steps import Step, early_warning, key_info, steps, typed_request, working_script
+from core.turns.steps import Step, key_info, steps, typed_request, working_script
 from memory.codec import encode
 from memory.knowledge.facts import Fact
 from memory.knowledge.sops.procedure import Sop
@@ -88,7 +89,7 @@ def _files(task: Task, foreign: Collection[str]) -> str:
 
 
 def _differences(task: Task) -> str:
-    if not (warned := early_warning(task.events)):
+    if not (warned := heeded_warning(task)):
         return ""
     return _cut(" ".join([note("attachments differ", name=warned.sop), *warned.changed]), 300)
 

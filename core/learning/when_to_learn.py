@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from core.learning.corrections import may_correct
+from core.learning.earlier_work.early_warning import heeded_warning
 from core.learning.earlier_work.precedents import precedent_of
 from core.task import Task
-from core.turns.steps import Step, early_warning, steps, working_script
+from core.turns.steps import Step, steps
 from memory.knowledge.sops.uses import Spent
 from memory.records.events import Ended, Noted, Replied
 
@@ -31,7 +32,7 @@ def conclude(task: Task) -> None:
             store.uses.record(task.scope, sop, task.id, "text")
     store.uses.settle(task.id, None, spent(task))
     changed = any(step.result and step.result.changed for step in done)
-    changed |= bool(early_warning(task.events) and working_script(done))
+    changed |= bool(heeded_warning(task))
     used_model = any(isinstance(event, Replied) and event.model for event in task.events)
     if ended.ending != "done" or not used_model:
         return

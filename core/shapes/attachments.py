@@ -1,7 +1,9 @@
 """Whether a request's attachments have a shape on which a saved script was proven."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from itertools import chain
 
 from core import threads
 from core.files.outline import Outline
@@ -15,30 +17,39 @@ from memory.records.shapes import Input
 Files = Sequence[tuple[str, Outline]]
 
 
-async def seem_to_fit(task: Task, sop: Sop, files: Files) -> bool:
-    """Whether the outlines at hand show an input for its script, and no difference."""
-    proven, found = _paired(task, sop, files)
-    return bool(found) and not await threads.run(changes, found, proven, "")
+async def fitting_files(task: Task, sop: Sop, files: Files) -> list[str]:
+    """The names of those that its script seems to take. There are none if an input differs."""
+    inputs = _inputs(task, sop)
+    fitting, differences = await threads.run(_compared, _candidates(files, inputs), inputs)
+    return [] if differences else fitting
 
 
 async def how_they_differ(task: Task, sop: Sop, files: Files) -> tuple[str, ...]:
     """What a replay would warn of, as far as that can be told before it has its arguments."""
-    proven, found = _paired(task, sop, files)
-    differences = await threads.run(changes, found, proven, "") if found else ()
+    inputs = _inputs(task, sop)
+    found = _candidates(files, inputs)
+    _, differences = await threads.run(_compared, found, inputs)
     if not (differences and sop.procedure.script):
         return ()
     # A view reads footers and JSON keys as a person would. This reads them as a replay does.
     names, script = [each.name for each in found], sop.procedure.script.text
-    proven, found = _paired(task, sop, await outlines_by_name(task.place, names, task.mask, script))
-    return await threads.run(changes, found, proven, "")
+    found = _candidates(await outlines_by_name(task.place, names, task.mask, script), inputs)
+    _, differences = await threads.run(_compared, found, inputs)
+    return differences
 
 
-def _paired(task: Task, sop: Sop, files: Files) -> tuple[list[Input], list[Found]]:
-    """A file may stand for any argument, unless the script's text names it."""
-    proven = [
-        Input(ARGUMENT, each.shape) if each.role.startswith(ARGUMENT) else each
-        for each in task.store.shapes.of(task.scope, sop)
-    ]
+def _inputs(task: Task, sop: Sop) -> list[list[Input]]:
+    """The shapes proven for each input. Arguments share one role, as a file may stand for any."""
+    inputs = defaultdict[str, list[Input]](list)
+    for each in task.store.shapes.of(task.scope, sop):
+        role = ARGUMENT if each.role.startswith(ARGUMENT) else each.role
+        inputs[each.role].append(Input(role, each.shape))
+    return list(inputs.values())
+
+
+def _candidates(files: Files, inputs: Sequence[list[Input]]) -> list[Found]:
+    """The files that may be meant for the script: as arguments, unless its text names them."""
+    proven = list(chain(*inputs))
     named = [each.role for each in proven if each.role.startswith(NAMED)]
     found = []
     for name, outline in files:
@@ -48,4 +59,20 @@ def _paired(task: Task, sop: Sop, files: Files) -> tuple[list[Input], list[Found
         # A table may be the input in another format. A letter is hardly meant for this script.
         if outline.shape.kind in kinds or (kinds and outline.shape.tables):
             found.append(Found(name, role, outline.shape))
-    return proven, found
+    return found
+
+
+def _compared(
+    found: Sequence[Found], inputs: Sequence[list[Input]]
+) -> tuple[list[str], tuple[str, ...]]:
+    """The names of the files that fit, and how the rest differ from the inputs that none fits."""
+    fitting, unmatched = list[str](), list[list[Input]]()
+    for shapes in inputs:
+        offered = [each for each in found if each.role == shapes[0].role]
+        fitting += (names := [each.name for each in offered if not changes([each], shapes, "")])
+        if offered and not names:
+            unmatched.append(shapes)
+    rest, proven = [each for each in found if each.name not in fitting], list(chain(*unmatched))
+    # A file of another kind is taken for an input only if too few are of the usual kinds.
+    usual = [each for each in rest if any(each.shape.kind == old.shape.kind for old in proven)]
+    return fitting, changes(usual if len(usual) >= len(unmatched) else rest, proven, "")

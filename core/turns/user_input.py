@@ -12,7 +12,7 @@ from core.files.views import views
 from core.money import DAY
 from core.prompts import note
 from core.sandbox import filesystem
-from core.shapes.attachments import seem_to_fit
+from core.shapes.attachments import fitting_files
 from core.task import Task
 from core.turns.moves import close_calls
 from core.turns.opening import begin
@@ -84,7 +84,7 @@ async def compose(task: Task, words: UserInput) -> Said:
         sops = pointers(task.store.db, task.scope, task.attendant, typed)
         # Work that needs judgement, or a repair, needs to see the files.
         scripted = [sop for sop in sops if sop.replayable and not sop.procedure.judge]
-        fit = any([await seem_to_fit(task, sop, words.outlines) for sop in scripted])
+        fit = {name for sop in scripted for name in await fitting_files(task, sop, words.outlines)}
         parts.append(await threads.run(views, words.outlines, left, brief=fit))
     shown = "\n\n".join(filter(None, parts)) or note("empty message")
     return Said(words.role, words.person, typed, storable(shown), tuple(images), owner=words.owner)

@@ -6,6 +6,7 @@ from functools import partial
 
 from core.context.clipping import one_line
 from core.file_origins import relative, without_folder
+from core.learning.earlier_work.early_warning import is_corrected_copy
 from core.learning.gate import (
     LONGEST_BODY,
     Refused,
@@ -39,7 +40,7 @@ def drew_on_outside(task: Task, trace: Trace) -> bool:
     return (
         task.policy.learns_on_trial
         or any(step.outside for step in trace.steps)
-        or any(sop and sop.on_trial for sop in _used_sops(task))
+        or any(sop and sop.on_trial for sop in _seen_sops(task))
         or task.store.precedents.shown_outside_material(task.id)
     )
 
@@ -51,7 +52,7 @@ def saved_for_job(task: Task, sop: SopProposal) -> bool:
     return slug(sop.name) in names or any(sop.script_step in dict(s.evidence.steps) for s in found)
 
 
-def _used_sops(task: Task) -> list[Sop | None]:
+def _seen_sops(task: Task) -> list[Sop | None]:
     names = sops_seen(task.events)
     return [task.store.sops.get(task.scope, task.row.requester, name) for name in names]
 
@@ -110,16 +111,19 @@ def save_sop(
         raise KnowledgeError(evidence.reason)
     if old and old.disabled:
         raise KnowledgeError("A person switched this procedure off.")
-    used = _used_sops(task)
     proof = evidence if isinstance(evidence, Evidence) else None
     proven = script if proof and isinstance(script, SavedScript) else None
     wanted = procedure = _revised(task, sop, old, proven, kept)
     on_trial = drew_on_outside(task, trace)
     on_trial |= kept.outside and wanted.kept != (old.procedure.kept if old else ())
+    # An early warning counts as a use that broke only for a corrected copy of its script.
+    warned = early_warning(task.events)
+    copied = old and proven and is_corrected_copy(proven.text, old)
+    corrects = copied and old and warned and warned.sop == old.name
+    used = corrects or (old and old.name in sops_seen(e for e in task.events if e is not warned))
     if old and anothers:
         broke = any(s.broke and s.result and s.result.sop == old.name for s in trace.steps)
-        broke |= bool((warned := early_warning(task.events)) and warned.sop == old.name)
-        mends = proven and old in used and (broke or not old.replayable)
+        mends = proven and used and (broke or corrects or not old.replayable)
         procedure = _with_script(old.procedure, wanted) if mends else old.procedure
         if not (mends or task.policy.attended):
             raise KnowledgeError("Someone else taught this procedure, and it needed no repair.")
@@ -129,7 +133,7 @@ def save_sop(
     if proven and old and old.procedure.script == proven and saved.entry.demoted:
         # The same script has just worked, so its failures were temporary.
         store.uses.record(task.scope, saved.entry, task.id, "replay", "done")
-    elif not anothers and (not old or old not in used):
+    elif not (anothers or used):
         store.uses.record(task.scope, saved.entry, task.id, "text")
     # A category alone is not worth a teacher's time.
     if replace(wanted, category=procedure.category) == procedure or not task.policy.attended:

@@ -250,7 +250,7 @@ async def test_a_brief_view_shows_no_stubs_of_headings():
     heading = [f"column number {n}" for n in range(9)]
     files = {"b.xlsx": workbook(**{f"S{n}": [heading, [*range(9)]] for n in range(7)})}
     [outline] = await outlined(files)
-    shown = views([("b.xlsx", outline)], 10_000, brief=True)
+    shown = views([("b.xlsx", outline)], 10_000, brief=["b.xlsx"])
     assert shown.endswith(f"\nb.xlsx: {outline.summary}")
 
 

@@ -1,12 +1,14 @@
 """A replay says so when its input has another shape. The model is scripted; the scripts run."""
 
 from contextlib import asynccontextmanager
+from itertools import takewhile
 
 import pytest
 from aiohttp import web
 
 from memory.knowledge.sops.procedure import Author, Procedure, SavedScript
 from memory.scope import Scope
+from tests.core.files.samples import workbook
 from tests.core.learning.teaching import (
     act,
     command,
@@ -124,6 +126,58 @@ async def test_a_changed_attachment_is_named_beside_the_request_and_the_first_ca
     assert "Total: 42" in (said := await run_on(world, WIDER)) and "⚠️" not in said
 
 
+UNRELATED = run("print(len(open('c.csv').readlines()), 'lines')")
+
+
+async def test_a_warning_alone_forces_no_learning_call(world):
+    await teach(world)
+    done = await do(world, thread(world, OTHER), ASKED, UNRELATED, files={"c.csv": WIDER})
+    assert NEW_COLUMN in done.first and "3 lines" in done.result and not done.lessons
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [[UNRELATED], [read(SOP), UNRELATED], [MEND, UNRELATED], [run(TOTAL, "c.csv")]],
+    ids=["unrelated", "after a read", "beside a repair", "unchanged"],
+)
+async def test_after_a_warning_any_script_but_a_corrected_copy_is_only_proposed(world, steps):
+    await teach(world)
+    store, taught = world.store(), lesson(sop(steps=[len(steps)], script_step=len(steps)))
+    before = store.sops.get(Scope(), "", "invoice-total").procedure
+    chat, files = thread(world, OTHER), {"c.csv": WIDER}
+    done = await do(world, chat, ASKED, *steps, remember(), learns=taught, files=files)
+    assert NEW_COLUMN in done.first and (NEW_COLUMN in done.digest) == (MEND in steps)
+    assert store.sops.get(Scope(), "", "invoice-total").procedure == before
+    assert [each.name for each in store.proposals.waiting(Scope())] == ["invoice-total"]
+
+
+TARGETS = {"targets.xlsx": workbook(Targets=[["region", "goal"], ["North", 5]])}
+RATES = b"currency,rate\nEUR,1.5\nNOK,0.5\n"
+
+
+async def warnings(world, files):
+    """The lines that stand beside the request and name a difference."""
+    first = (await do(world, thread(world), ASKED, files=files)).first
+    lines = first.partition("was proven on:\n")[2].splitlines()
+    return list(takewhile(lambda line: line.startswith("> "), lines))
+
+
+async def test_a_further_table_is_no_difference(world):
+    await teach(world, REPAIRED)
+    assert not await warnings(world, {"b.csv": JUNE, "rates.csv": RATES, **TARGETS})
+    assert await warnings(world, {"b.csv": WIDER, **TARGETS}) == [f"> b.csv {NEW_COLUMN}"]
+    assert "is a workbook" in (await warnings(world, TARGETS))[0]
+
+    await do(world, thread(world), "Total", replay("c"), answer=CHECKED, files={"c": WIDER})
+    assert not await warnings(world, {"b.csv": WIDER, **TARGETS})
+
+
+async def test_each_input_of_a_script_needs_a_file_that_fits(world):
+    await teach(world, args=["a.csv", "r.csv"], files={"a.csv": MAY, "r.csv": RATES})
+    assert not await warnings(world, {"r.csv": RATES, "b.csv": JUNE, **TARGETS})
+    assert await warnings(world, {"r.csv": RATES, "b.csv": WIDER}) == [f"> b.csv {NEW_COLUMN}"]
+
+
 async def test_only_files_that_fit_get_a_brief_view_and_no_warning(world):
     async def first(name, data):
         return (await do(world, thread(world), ASKED, files={name: data})).first
@@ -137,6 +191,11 @@ async def test_only_files_that_fit_get_a_brief_view_and_no_warning(world):
     changed = await first("b.csv", table.replace("city", "town").encode())
     assert 'in place of the column "city"' in changed and "rate: numbers" in changed
     assert "differ" not in await first("letter.txt", b"Dear Ann, thank you.")
+
+    letter = "\n".join(f"Point {n}: leave out invoices that were paid twice." for n in range(30))
+    files = {"b.csv": table.encode(), "letter.txt": letter.encode()}
+    both = (await do(world, thread(world), ASKED, files=files)).first
+    assert both.count("paid twice.") == 30 and "rate: numbers" not in both
 
 
 async def test_json_is_compared_by_the_keys_that_the_script_names(world):
