@@ -26,9 +26,7 @@ class McpError(Exception):
 class OAuth(BaseModel):
     """What discovery and registration would find, where an owner gives it instead."""
 
-    model_config = ConfigDict(
-        frozen=True, defer_build=True, alias_generator=lambda name: name.replace("_", "")
-    )
+    model_config = ConfigDict(frozen=True, alias_generator=lambda name: name.replace("_", ""))
 
     enabled: bool = True
     client_id: str = ""
@@ -40,7 +38,7 @@ class OAuth(BaseModel):
 
 
 class Server(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True)
 
     scopes: list[str] | str = []
     disabled: bool = False
@@ -52,7 +50,7 @@ class Server(BaseModel):
     url: str = Field(default="", validation_alias=AliasChoices("url", "serverUrl", "httpUrl"))
     headers: dict[str, str] = {}
     timeout: float = Field(default=300, gt=0)
-    oauth: OAuth = Field(default_factory=OAuth)
+    oauth: OAuth = OAuth()
     included: list[list[str]] = []
     """Lists of patterns. A tool is offered only if each list has one for it."""
     excluded: list[str] = []
