@@ -65,7 +65,7 @@ async def execute(
             changes = ["The page stopped answering, and its script was interrupted."]
         events = await session.take_events()
     except Error as error:
-        problem = breakdown(error)
+        problem = f"{problem}\n{breakdown(error)}".lstrip()
     except asyncio.CancelledError:
         session.cancel_downloads()
         await script.stop()

@@ -103,7 +103,7 @@ async def read(runtime: Runtime, run: ScriptRun, argv: Sequence[str], stdin: Std
     runtime.installation.audit(task.workspace.name, task.row.requester, action)
     keyword, redact = " ".join(given.keyword), redactor(runtime.hooks, task.workspace)
     history = await threads.run(transcript.without_status, history)
-    if given.json:
+    if given.json or given.files:
         history = await threads.run(transcript.without_earlier_replies, history, since)
     history = await threads.run(transcript.matching, history, keyword, task.mask, redact)
     if given.files:

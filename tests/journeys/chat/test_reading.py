@@ -221,6 +221,17 @@ async def test_files_are_fetched_as_someone_elses(team):
     assert "Left out: The file gone.csv. Slack no longer has" in shown
 
 
+async def test_a_new_reply_does_not_fetch_its_threads_old_files_again(team):
+    root = post(team.slack, "Figures", ago=3 * DAY)
+    old = [{"id": "F1", "name": "old.csv", "size": 1, "mimetype": "text/csv"}]
+    post(team.slack, "May", ago=2 * DAY, thread_ts=root, files=old)
+    post(team.slack, "Thanks", thread_ts=root)
+
+    shown = await run(team, "agent chat read support --since 1d --files")
+
+    assert "Thanks" in shown and "old.csv" not in shown
+
+
 async def test_a_short_rate_limit_is_waited_out(team):
     post(team.slack, "still here")
     team.slack.fail("conversations.history", retry_after=1)

@@ -14,7 +14,7 @@ Style = dict[str, str]
 
 _TELLING = re.compile(
     r"display|visibility|line-through|vertical-align|opacity|font-size:\s*0|(?<!-)top:\s*-?0?\."
-    r"|list-style|white-space:\s*pre|font-family:\W*(symbol|w\w+dings)"
+    r"|(?<!-)left:\s*-\d{4}|list-style|white-space:\s*pre|font-family:\W*(symbol|w\w+dings)"
     r"|background(-color)?:\s*(yellow|#ff0\b|#ffff00)",
     re.IGNORECASE,
 )
@@ -55,8 +55,8 @@ class Styles:
         for selector, body in rules[-_MOST_RULES:]:
             style = {k: v for k, v in _declarations(body).items() if _TELLING.search(f"{k}:{v}")}
             if side := _SIDE.search(selector):
-                added = _ADDED.search(body)
-                style = {f"::{side[1]}": added[1]} if added else {}
+                added = not _is_unseen(_declarations(body), "") and _ADDED.search(body)
+                style = {f"::{side[1]}": added[1] if added else ""}
                 selector = selector[: side.start()]
             with suppress(SelectolaxError):
                 for node in page.css(selector):
@@ -67,8 +67,8 @@ class Styles:
         return style | _declarations(inline) if inline else style
 
 
-def styled(look: Look, style: Style, ground: str) -> Look:
-    unseen = (
+def _is_unseen(style: Style, ground: str) -> bool:
+    return bool(
         style.get("display") == "none"
         or style.get("visibility") in ("hidden", "collapse")
         or _NOTHING.fullmatch(style.get("opacity", ""))
@@ -76,13 +76,16 @@ def styled(look: Look, style: Style, ground: str) -> Look:
         or _FAR_OFF.fullmatch(style.get("left", ""))
         or colour(style.get("color", "?")) in (ground, "transparent")
     )
+
+
+def styled(look: Look, style: Style, ground: str) -> Look:
     lines = style.get("text-decoration", "") + style.get("text-decoration-line", "")
     height = {"super": 1, "sub": -1}.get(style.get("vertical-align", ""), look.height)
     shift = re.fullmatch(r"(-?)0?\.[2-9]\d*em", style.get("top", ""))
     if shift and style.get("font-size", "").startswith("0."):
         height = 1 if shift[1] else -1
     return look._replace(
-        hidden=look.hidden or bool(unseen),
+        hidden=look.hidden or _is_unseen(style, ground),
         struck=look.struck or "line-through" in lines,
         height=height,
     )
@@ -141,7 +144,7 @@ def _rules(sheets: str) -> Iterator[tuple[str, str]]:
             heads.append((head, (not heads or heads[-1][1]) and not _NOT_ON_SCREEN.match(head)))
         elif heads:
             head, holds = heads.pop()
-            adds = _ADDED.search(text)
+            adds = re.search(r"(?<!-)content:", text)
             if holds and (adds or _TELLING.search(text)):
                 for each in [head] if "(" in head else head.split(","):
                     if (adds and _SIDE.search(each)) or not re.search("::|:before|:after", each):

@@ -70,7 +70,7 @@ class _Writer:
         if inner.depth > DEEPEST:
             text = " ".join(node.text(separator=" ").split())
             self._add(marks.labelled("Nested too deep for its markup to be read", text), inner)
-        elif (whole := self._as_a_whole(node, tag, given)) is not None:
+        elif (whole := self._as_a_whole(node, tag, given, inner)) is not None:
             self._add(whole, replace(inner, look=inner.look._replace(height=0)))
         elif tag == "br":
             self._break()
@@ -121,7 +121,9 @@ class _Writer:
         elif given.get("aria-label") and not node.text().strip() and len(self._runs) == start:
             self._text(f" ({given['aria-label']})", inner)  # An icon, such as a tick.
 
-    def _as_a_whole(self, node: LexborNode, tag: str, given: dict[str, str]) -> str | None:
+    def _as_a_whole(
+        self, node: LexborNode, tag: str, given: dict[str, str], inner: Setting
+    ) -> str | None:
         """The words for an element whose insides are not read as text."""
         words = given.get("alt") or given.get("aria-label") or given.get("title", "")
         if tag in controls.TAGS:
@@ -147,7 +149,9 @@ class _Writer:
             source = given.get("src") or given.get("data") or _first(node, "source", "src")
             words += f" {LexborHTMLParser(given.get('srcdoc', '')).text(separator=' ')}"
             if tag == "object":
-                words += f" {node.text(separator=' ')}"
+                fallback = _Writer(self.styles, self._locate)
+                fallback._contents(node, tag, {}, {}, inner)
+                words = " ".join([words, *fallback.finished()])
             return marks.named(kind, words, self._locate(source) if source else "")
         return None
 

@@ -77,6 +77,10 @@ from tests.core.files.formats.reading import text, zipped
         ("<style>p{display:none!important}#a{display:block}</style><p id=a>b", "[hidden: b]"),
         ("<style media=print>p{display:none}</style><p>a", "a"),
         ("<p style='position:absolute;left:-9999px'>a", "[hidden: a]"),
+        ("<style>p{position:absolute;left:-9999px}</style><p>a", "[hidden: a]"),
+        ("<style>b::before{content:'x';display:none}</style><b>a</b>", "a"),
+        ("<style>b::before{content:'$'}b.n::before{content:none}</style><b class=n>2</b>", "2"),
+        ("<object><script>k=1</script><i hidden>a</i> b", "[Embedded file: [hidden: a] b]"),
         ("Backups<i aria-label=Included></i> <b aria-label=No>a</b>", "Backups (Included) a"),
         ("<button><img alt=Buy></button><object>40</object>", "[Button: Buy][Embedded file: 40]"),
         (
@@ -85,7 +89,7 @@ from tests.core.files.formats.reading import text, zipped
             "-40 EUR",
         ),
     ],
-    ids=range(33),
+    ids=range(37),
 )
 def test_what_a_page_can_hold_is_shown_or_named(markup, shown):
     assert text(f"<!DOCTYPE html>{markup}".encode()).partition("\n")[2] == shown
