@@ -75,7 +75,7 @@ def compact(
     events = with_questions(current.events if images else list(map(without_images, current.events)))
     key = key_info(events)
     left = room - estimate_events([Noted(anchor(task, [], key, 0))])
-    events = _favour_unseen_pictures(events, left)
+    events = _favour_later_pictures(events)
     events = _fit_user_messages(events, min(left, int(room * _USER_MESSAGES_SHARE)), task)
     left -= estimate_events(_as_message(event) for event in events if isinstance(event, Said))
     head, turns = exchanges(events)
@@ -147,15 +147,12 @@ def _as_message(said: Said) -> Said:
     return replace(said, in_result=False)
 
 
-def _favour_unseen_pictures(events: Sequence[Event], room: int) -> list[Event]:
-    """The model has seen users' earlier pictures, but not those that it has just asked for."""
-    latest = next(reversed(exchanges(events)[1]), [])
-    before = events[: len(events) - len(latest)]
-    words = (event for event in before if isinstance(event, Said | Noted))
-    asked = any(isinstance(event, Finished) and event.images for event in latest)
-    if asked and estimate_events([*words, *latest]) > room - _MOST_SUMMARY_TOKENS:
-        before = list(map(without_images, before))
-    return [*before, *latest]
+def _favour_later_pictures(events: Sequence[Event]) -> list[Event]:
+    """Users' pictures give way once the agent has gone on to look at others, such as crops."""
+    looks = (at for at, event in enumerate(events) if isinstance(event, Finished) and event.images)
+    last = max(looks, default=0)
+    earlier = (without_images(e) if isinstance(e, Said) else e for e in events[:last])
+    return [*earlier, *events[last:]]
 
 
 def _fit_user_messages(events: Sequence[Event], room: int, task: int) -> list[Event]:

@@ -69,11 +69,11 @@ async def compose(task: Task, words: UserInput) -> Said:
     left -= estimate_json(parts)
     images = []
     for image in words.images:
-        if estimate_image(image) <= left:
-            images.append(image)
-            left -= estimate_image(image)
-    if len(images) < len(words.images):
-        parts.append(NOTE_PREFIX + note("images left out"))
+        if estimate_image(image) > left:
+            parts.append(NOTE_PREFIX + note("images left out", first=len(images) + 1))
+            break
+        images.append(image)
+        left -= estimate_image(image)
     if words.quotes:
         blocks = [NOTE_PREFIX + note("quoted"), *(quotation(*quote) for quote in words.quotes)]
         quoted = task.mask("\n".join(blocks))

@@ -65,7 +65,7 @@ async def test_chinese_and_pictures_fit_with_no_usage_reported(tmp_path):
 
     assert max(harness.tokens) <= 30_000
     assert all(request in text_of(each) for each in harness.requests)
-    assert "Some of the pictures are not shown" in text_of(harness.requests[0])
+    assert "pictures from number 3 on are not shown" in text_of(harness.requests[0])
 
 
 async def test_a_server_that_reports_absurd_usage_does_not_cost_the_request(tmp_path):
