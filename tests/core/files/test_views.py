@@ -256,7 +256,9 @@ async def test_a_brief_view_shows_no_stubs_of_headings():
 
 async def test_a_date_or_an_amount_that_repeats_is_no_placeholder():
     rows = [f"2024-{n % 12 + 1:02}-{n // 12 + 1:02},{n}.50" for n in range(100)]
-    rows += ["2024-01-28,0.00"] * 6 + ["1970-01-01,3.25"]
+    rows += (
+        ["2024-01-28,0.00"] * 6 + ["1970-01-01,3.25"] + [f"2025-01-0{n},129" for n in range(1, 7)]
+    )
     shown = await view({"a.csv": "\n".join(["issued,refund", *rows])})
     assert shown.partition("most are unique:\n")[2] == "> issued: '1970-01-01' in 1 row of a.csv"
 

@@ -26,7 +26,11 @@ def suspects(columns: Sequence[tuple[str, Values]]) -> tuple[Suspect, ...]:
         distinct = mostly_distinct(short)
         for value, count in short.items():
             plain = bool(_SENTINEL.fullmatch(value)) or (len(value) < 5 and not read(value)[0])
-            # A date or a decimal has a spelling, and repeats in the ordinary way of things.
-            if plain or (distinct and count > 1 and not read(value)[1]):
+            if plain or (distinct and count > 1 and _may_identify(value)):
                 found.append(Suspect(name or f"column {place}", value, count, plain))
     return tuple(sorted(found, key=lambda each: (not each.plain, -each.count))[:_MOST])
+
+
+def _may_identify(value: str) -> bool:
+    """A text or a long row of digits. Dates and amounts repeat in the ordinary way of things."""
+    return read(value)[0] == "text" or (value.isdecimal() and len(value) > 6)
