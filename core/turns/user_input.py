@@ -67,7 +67,7 @@ async def compose(task: Task, words: UserInput) -> Said:
         room = max(left - estimate_json(parts), 300)
         parts.append(await _clip_to_file(task, task.mask(remarks), room, "attachments.txt"))
     left -= estimate_json(parts)
-    images = []
+    images: list[Image] = []
     for image in words.images:
         if estimate_image(image) > left:
             parts.append(NOTE_PREFIX + note("images left out", first=len(images) + 1))
