@@ -26,9 +26,8 @@ async def run_and_compare(
     reads = WebReads()
     with Inputs(task, script) as inputs:
         before = await threads.run(_look_before, task, inputs)
-        result = await with_files(
-            task, await run_script(task, script, timeout, secrets, reads), before
-        )
+        result = await run_script(task, script, timeout, secrets, reads)
+        result = await with_files(task, result, before)
         if not (result.ok or sop):
             return result
         found = await inputs.read(result.files, result.outside, reads)
