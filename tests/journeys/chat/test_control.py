@@ -1,7 +1,6 @@
 """Stopping and steering. The model is scripted: this proves the machinery."""
 
 import asyncio
-import math
 import uuid
 from contextlib import suppress
 from pathlib import Path
@@ -168,26 +167,6 @@ async def test_a_stop_closes_a_parked_question(either):
 
     await still_works(either, chat)
     assert last_result(either.model.requests[-1]) == "The task was stopped before anyone answered."
-
-
-async def test_a_stop_drops_answers_that_wait_to_go_out(either):
-    either.model.script = [say("A reply that nobody wants.")]
-    await either.start()
-    chat = either.chat()
-    either.tg.fail("sendMessage", times=math.inf)
-    either.slack.fail("chat.postMessage", "service_unavailable", times=math.inf)
-    await chat.say("Go")
-    await until(lambda: either.store().outbox.conversations_waiting())
-
-    await chat.say("/stop")
-    await until(lambda: not either.tg.pending and not either.slack.unacked)
-    await either.service.runtime.arrivals.workers.wait()
-    either.tg.heal()
-    either.slack.heal()
-
-    await chat.sees("I dropped any answer")
-    await still_works(either, chat)
-    assert not any("nobody wants" in text for text in chat.texts())
 
 
 async def test_a_stop_spares_other_peoples_requests(on_telegram):

@@ -20,10 +20,30 @@ def outage(world):
 
 
 async def recovery(world):
+    """A stop cannot recall a request on its way, so the outage lasts until that is refused."""
+    outbox = world.service.runtime.outbox
+    await until(lambda: outbox._pausing, "a pause between two tries")
     world.tg.heal()
     world.slack.heal()
-    world.service.runtime.outbox.retry_all()
+    outbox.retry_all()
     await world.settled()
+
+
+async def test_a_stop_drops_answers_that_wait_to_go_out(either):
+    either.model.script = [say("Nobody wants this."), say("The next answer.")]
+    await either.start()
+    chat = either.chat()
+    outage(either)
+    await chat.say("Go")
+    await until(lambda: queued(either, "Nobody wants"))
+
+    await chat.say("/stop")
+    await until(lambda: queued(either, "I dropped"))
+    await recovery(either)
+
+    await chat.sees("I dropped any answer")
+    await chat.asks("Another task", "The next answer.")
+    assert not any("Nobody wants" in text for text in chat.texts())
 
 
 async def test_an_answer_after_a_stop_is_sent_though_the_clock_went_back(either, monkeypatch):
@@ -74,9 +94,6 @@ async def test_a_stop_drops_the_parts_that_remain(on_telegram, monkeypatch):
     await chat.asks("Write a lot", "Part 0")
     await chat.say("/stop")
     await until(lambda: queued(on_telegram, "I dropped"))
-    tried = tg.calls["sendMessage"]  # The second part may still be on its way to being refused.
-    on_telegram.service.runtime.outbox.retry_all()
-    await until(lambda: tg.calls["sendMessage"] > tried + 1)
     await recovery(on_telegram)
 
     assert [text[:6] for text in chat.texts() if text.startswith("Part")] == ["Part 0"]
