@@ -17,12 +17,26 @@ def prompt(name: str, folder: Path = _FOLDER) -> str:
 @cache
 def sections(name: str, folder: Path = _FOLDER) -> dict[str, str]:
     """A file's text under each of its `## ` headings, as one paragraph."""
-    _, *parts = re.split(r"^## (.+)$", prompt(name, folder), flags=re.MULTILINE)
-    return {
-        head: " ".join(text.split()) for head, text in zip(parts[::2], parts[1::2], strict=True)
-    }
+    return _by_heading(prompt(name, folder))
 
 
 def note(name: str, /, **values: object) -> str:
     """One of the things that code says to the model during a task."""
-    return sections("notes")[name].format(**values)
+    return all_notes()[name].format(**values)
+
+
+@cache
+def all_notes(folder: Path = _FOLDER / "notes") -> dict[str, str]:
+    """The notes of every file in the folder, by name. Each file holds those on one subject."""
+    return _by_heading(*(prompt(file.stem, folder) for file in sorted(folder.glob("*.md"))))
+
+
+def _by_heading(*documents: str) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for document in documents:
+        _, *parts = re.split(r"^## (.+)$", document, flags=re.MULTILINE)
+        for head, text in zip(parts[::2], parts[1::2], strict=True):
+            if head in found:
+                raise ValueError(f'Two prompts are headed "## {head}". Rename one of them.')
+            found[head] = " ".join(text.split())
+    return found
