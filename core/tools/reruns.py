@@ -14,7 +14,7 @@ from core.tools.coercion import coerce
 from core.tools.memory_paths import find_sop, past_task
 from core.tools.replays import REPLAY_TIMEOUT
 from core.tools.tool import Context, ToolError, ToolResult
-from core.turns.steps import Step, early_warning
+from core.turns.steps import Step, attachments_warning
 from memory.knowledge.sops.procedure import SavedScript
 from memory.records.events import Call, Finished, Noted
 
@@ -51,7 +51,7 @@ def written_out(task: Task, call: Call) -> Call:
 
 def _to_correct(task: Task, name: str, edits: object) -> SavedScript:
     """Only one that stands beside the request is known to need no files and no approval."""
-    saved, warned = find_sop(task, name).procedure.script, early_warning(task.events)
+    saved, warned = find_sop(task, name).procedure.script, attachments_warning(task.events)
     if edits and saved and warned and fenced(saved.text) in warned.text:
         return saved
     raise ToolError("Nothing ran. Replay it with `sop`, or read it and send a corrected copy.")

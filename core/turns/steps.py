@@ -93,7 +93,7 @@ def sops_seen(events: Iterable[Event]) -> list[str]:
     return [event.sop for event in events if isinstance(event, Finished | Noted) and event.sop]
 
 
-def early_warning(events: Iterable[Event]) -> Noted | None:
+def attachments_warning(events: Iterable[Event]) -> Noted | None:
     """The note that told, before any step, that the attachments do not fit a saved script."""
     return next((event for event in events if isinstance(event, Noted) and event.changed), None)
 

@@ -8,7 +8,7 @@ from core.prompts import note
 from core.shapes.attachments import Files, fitting_files, how_they_differ
 from core.task import Task
 from core.tools.approvals import SAME_SCRIPT, likeness
-from core.turns.steps import early_warning, steps
+from core.turns.steps import attachments_warning, steps
 from memory.knowledge.sops.procedure import Sop
 from memory.records.events import Noted
 
@@ -28,7 +28,7 @@ async def warn_early(task: Task, pointed: Sequence[Sop], files: Files) -> None:
 
 def heeded_warning(task: Task) -> Noted | None:
     """The early warning, if a corrected copy of its script then worked. Alone it proves nothing."""
-    warned = early_warning(task.events)
+    warned = attachments_warning(task.events)
     sop = task.store.sops.get(task.scope, task.attendant, warned.sop) if warned else None
     worked = (step.script for step in steps(task.events) if step.ok and step.script)
     return warned if sop and any(is_corrected_copy(script, sop) for script in worked) else None

@@ -20,7 +20,7 @@ from core.learning.related import is_anothers, was_promised
 from core.learning.saving.kept_files import Kept
 from core.sandbox.needs import Needs
 from core.task import Task
-from core.turns.steps import early_warning, sops_seen
+from core.turns.steps import attachments_warning, sops_seen
 from memory.knowledge.changes import KnowledgeError, Saved
 from memory.knowledge.sops.procedure import (
     Author,
@@ -117,7 +117,7 @@ def save_sop(
     on_trial = drew_on_outside(task, trace)
     on_trial |= kept.outside and wanted.kept != (old.procedure.kept if old else ())
     # An early warning counts as a use that broke only for a corrected copy of its script.
-    warned = early_warning(task.events)
+    warned = attachments_warning(task.events)
     copied = old and proven and is_corrected_copy(proven.text, old)
     corrects = copied and old and warned and warned.sop == old.name
     used = corrects or (old and old.name in sops_seen(e for e in task.events if e is not warned))
