@@ -7,6 +7,7 @@ import pytest
 from aiohttp import web
 
 from core.browser.browser import BrowserError
+from core.browser.tabs.reading import read_when_loaded
 from core.sandbox import filesystem
 from tests.waiting import until
 
@@ -188,6 +189,17 @@ async def test_a_click_lands_on_an_icon_that_loads_another_picture_on_hover(agen
         <p style="margin:200px"><span id=like onclick="document.title = 'Liked'"></span>"""
     )
     assert (await agent.run("click('#like'); document.title")).value == "Liked"
+
+
+async def test_a_script_s_error_is_kept_when_the_browser_then_fails(agent, monkeypatch):
+    async def read_a_tab_that_has_gone(tab):
+        await tab.page.close()
+        return await read_when_loaded(tab)
+
+    await agent.open("<p>Orders")
+    monkeypatch.setattr("core.browser.executing.read_when_loaded", read_a_tab_that_has_gone)
+    with pytest.raises(BrowserError, match=r"(?s)No such order.*\nThe browser failed \(.*closed"):
+        await agent.run("throw new Error('No such order')")
 
 
 async def test_errors_say_what_to_do_and_stop_the_script(agent, monkeypatch):
