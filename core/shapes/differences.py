@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from core.context.clipping import one_line
 from core.files.outline import UNREADABLE
-from core.files.parsers.outline.cells import MONTH, vague
+from core.files.parsers.outline.columns.cells import MONTH, vague
 from memory.records.shapes import UNEXAMINED, Column, Shape, Table
 
 _HASHED = "\0"

@@ -19,7 +19,7 @@ import pytest
 from core.context.tokens import estimate_json
 from core.files import child, outlining
 from core.files.parsers.outline import tables
-from core.files.parsers.outline.notes import describe
+from core.files.parsers.outline.columns.notes import describe
 from core.files.parsers.outline.source import Source
 from core.files.views import MOST_TOKENS, views
 from tests.core.files.samples import database, outlined, workbook

@@ -10,8 +10,8 @@ from itertools import chain
 from core.files.outline import Outline
 from core.files.parsers.database import Entry, opened
 from core.files.parsers.markup.blocks import counted
-from core.files.parsers.outline.cells import column_of, read
-from core.files.parsers.outline.notes import describe
+from core.files.parsers.outline.columns.cells import column_of, read
+from core.files.parsers.outline.columns.notes import describe
 from core.files.parsers.outline.source import (
     MOST_BINARY,
     MOST_COLUMNS,

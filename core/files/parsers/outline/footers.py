@@ -3,7 +3,7 @@
 import re
 from itertools import takewhile
 
-from core.files.parsers.outline.cells import read
+from core.files.parsers.outline.columns.cells import read
 
 Row = tuple[int, list[str]]
 LONGEST_FOOTER = 5

@@ -15,7 +15,7 @@ from core.files.parsers import archive, members, office, readers
 from core.files.parsers.markup.blocks import counted
 from core.files.parsers.markup.cells import row_line
 from core.files.parsers.outline import database, pages, texts
-from core.files.parsers.outline.keys import shared_ids
+from core.files.parsers.outline.columns.keys import shared_ids
 from core.files.parsers.outline.source import (
     MOST_BINARY,
     MOST_TABLES,

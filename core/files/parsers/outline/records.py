@@ -8,8 +8,8 @@ from typing import cast
 
 from core.files.outline import Outline
 from core.files.parsers.markup.blocks import counted
-from core.files.parsers.outline.cells import column_of
-from core.files.parsers.outline.notes import describe
+from core.files.parsers.outline.columns.cells import column_of
+from core.files.parsers.outline.columns.notes import describe
 from core.files.parsers.outline.source import LONGEST_LINE, MOST_COLUMNS, Source
 from memory.records.shapes import UNEXAMINED, Column, Shape, Table
 

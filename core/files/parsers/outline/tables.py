@@ -10,7 +10,10 @@ from statistics import multimode
 from core.files.outline import Suspect
 from core.files.parsers.markup.blocks import counted
 from core.files.parsers.markup.cells import MarkedCell, TextCell, row_line
-from core.files.parsers.outline.cells import column_of, read
+from core.files.parsers.outline.columns.cells import column_of, read
+from core.files.parsers.outline.columns.keys import Key, key_of
+from core.files.parsers.outline.columns.notes import Values, describe, stored_as_text
+from core.files.parsers.outline.columns.suspects import suspects
 from core.files.parsers.outline.footers import (
     ANY_SUM,
     LONGEST_FOOTER,
@@ -19,10 +22,7 @@ from core.files.parsers.outline.footers import (
     footer_of,
     is_remark,
 )
-from core.files.parsers.outline.keys import Key, key_of
-from core.files.parsers.outline.notes import Values, describe, stored_as_text
 from core.files.parsers.outline.source import MOST_COLUMNS, Source, if_small
-from core.files.parsers.outline.suspects import suspects
 from memory.records.shapes import Table
 
 Rows = Iterable[Row]

@@ -9,14 +9,15 @@ from dataclasses import replace
 import pypdfium2 as pdfium
 
 from core.files import marks
-from core.files.parsers.pdf import bidi, order, visibility
-from core.files.parsers.pdf.accents import with_accents
+from core.files.parsers.pdf import visibility
 from core.files.parsers.pdf.annotations import Markup, Placed, Remark, annotations
-from core.files.parsers.pdf.fractions import with_fractions
 from core.files.parsers.pdf.geometry import Box, turn
 from core.files.parsers.pdf.glyphs import HYPHEN, Glyph, Style, glyphs
 from core.files.parsers.pdf.graphics import Graphics, descriptions, graphics
-from core.files.parsers.pdf.lines import Line, Piece, lines_of
+from core.files.parsers.pdf.layout import bidi, order
+from core.files.parsers.pdf.layout.accents import with_accents
+from core.files.parsers.pdf.layout.fractions import with_fractions
+from core.files.parsers.pdf.layout.lines import Line, Piece, lines_of
 
 EMPHASIS = "\0"
 """In place of a line: the page has emphasis, which the document names once for all its pages."""

@@ -10,7 +10,7 @@ from core.files import marks
 from core.files.parsers.pdf.geometry import Box, turn
 from core.files.parsers.pdf.glyphs import FIRST_WIDE, Glyph
 from core.files.parsers.pdf.graphics import Graphics
-from core.files.parsers.pdf.lines import Line
+from core.files.parsers.pdf.layout.lines import Line
 
 _SMALLEST, _FAINTEST, _MOST_PIXELS = 1.5, 12, 2_000_000
 

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from core.files.outline import Suspect
-from core.files.parsers.outline.cells import read
-from core.files.parsers.outline.notes import Values, mostly_distinct
+from core.files.parsers.outline.columns.cells import read
+from core.files.parsers.outline.columns.notes import Values, mostly_distinct
 
 _MOST, _LONGEST = 300, 40
 _SENTINEL = re.compile(

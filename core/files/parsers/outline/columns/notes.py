@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable
 
 from core.files.parsers.markup.blocks import counted
-from core.files.parsers.outline.cells import DATES, NUMBER, read, settled
+from core.files.parsers.outline.columns.cells import DATES, NUMBER, read, settled
 
 Values = Counter[str]
 _FEW, _MOST_FORMS, _SHORT, _EXAMPLES = 8, 6, 40, 3

@@ -11,7 +11,7 @@ from statistics import median
 
 from core.files.parsers.markup.cells import row_line
 from core.files.parsers.pdf.geometry import Box
-from core.files.parsers.pdf.lines import Line, Piece
+from core.files.parsers.pdf.layout.lines import Line, Piece
 
 _FIGURE = re.compile(r"\W*+\d[\d\W]*+")
 _Numbered = list[tuple[int, Line]]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from core.files.parsers.markup.blocks import counted
-from core.files.parsers.outline.notes import Values, quoted
+from core.files.parsers.outline.columns.notes import Values, quoted
 
 _NAME = re.compile(r"(?i:(?:\b|_)(?:id|no|nr|number|code|key|ref|sku)\b|nummer\b)|[a-z]I[dD]\b|#")
 _ID = re.compile(r"(?:[^\W\d]{1,8}[-_/]?)?\d[\w-]*")

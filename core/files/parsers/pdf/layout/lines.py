@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from core.files import marks
-from core.files.parsers.pdf import bidi
 from core.files.parsers.pdf.glyphs import FIRST_LEFTWARD, FIRST_WIDE, Glyph
+from core.files.parsers.pdf.layout import bidi
 
 _GAP = 0.9
 """In ems: wider than a space in justified text, and no wider than the gutter between columns."""
