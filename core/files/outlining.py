@@ -20,8 +20,10 @@ from core.secrets.masking import Masker
 from memory.codec import encode, from_row
 from memory.records.shapes import UNEXAMINED, Shape
 
-_REUSED_FOR = 5
-"""Seconds from a reader's first answer. Its start costs far more than a small file does."""
+_LONGEST_IDLE = 5
+"""Seconds for which a reader waits for more work. Its start costs far more than a small file."""
+_REUSED_FOR = child.SECONDS["document"] - child.SECONDS["outline"]
+"""Seconds from its start, after which one more order could pass its limit of processor time."""
 
 
 class _Reader:
@@ -40,7 +42,8 @@ class _Reader:
                 cwd=child.ROOT,
                 env={},
             )
-        self._until = 0.0
+        self._until = time.monotonic() + _REUSED_FOR
+        self._ending: asyncio.TimerHandle | None = None
 
     @property
     def usable(self) -> bool:
@@ -57,6 +60,8 @@ class _Reader:
     async def lines(self, scope: Path, order: str, files: Sequence[IO[bytes]]) -> list[bytes]:
         """A line for each file that it finishes in time. The files are passed, not copied."""
         loop, output, left = asyncio.get_running_loop(), bytearray(), len(files)
+        if self._ending:
+            self._ending.cancel()
         try:
             with suppress(TimeoutError, ConnectionError):
                 if scope != self.scope:
@@ -68,12 +73,10 @@ class _Reader:
                         output += piece
                         left -= piece.count(b"\n")
         finally:
-            if not self._until:
-                self._until = time.monotonic() + _REUSED_FOR
-                loop.call_later(_REUSED_FOR, self._end_if_idle)
             # A parser that was interrupted may have left it unsound.
             if not left and UNEXAMINED.encode() not in output and self.usable:
                 _idle.append(self)
+                self._ending = loop.call_later(_LONGEST_IDLE, self._end_if_idle)
             else:
                 self.end()
         return bytes(output).split(b"\n")[:-1]

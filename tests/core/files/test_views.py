@@ -23,6 +23,7 @@ from core.files.parsers.outline.columns.notes import describe
 from core.files.parsers.outline.source import Source
 from core.files.views import MOST_TOKENS, views
 from tests.core.files.samples import database, outlined, workbook
+from tests.waiting import skip_ahead, until
 
 ROWS = [f"{n},2026-05-{n % 28 + 1:02},{'North' if n % 2 else 'South'},{n}.50" for n in range(300)]
 SALES = "\n".join(["id,day,region,amount", *ROWS, ""])
@@ -269,8 +270,18 @@ async def test_a_secret_that_repeats_like_a_placeholder_is_masked():
     assert "in 5 rows of keys.csv" in shown and "hunter2" not in shown.lower()
 
 
-async def test_a_new_reader_takes_the_next_files_too_and_then_ends(monkeypatch):
-    monkeypatch.setattr(outlining, "_idle", idle := [])
+@pytest.fixture
+def idle(monkeypatch):
+    """The readers that wait for work. A slow machine ends none of them."""
+    monkeypatch.setattr(outlining, "_idle", readers := [])
+    monkeypatch.setattr(outlining, "_LONGEST_IDLE", 600)
+    monkeypatch.setattr(outlining, "_REUSED_FOR", 600)
+    yield readers
+    for reader in readers:
+        reader.end()
+
+
+async def test_a_new_reader_takes_the_next_files_too_and_then_ends(idle, monkeypatch):
     await view({"a.txt": "Apples.", "b.txt": "Beans."})
     (reader,) = idle
     assert (await view({"c.txt": "Corn."})).endswith("> Corn.") and idle == [reader]
@@ -281,15 +292,25 @@ async def test_a_new_reader_takes_the_next_files_too_and_then_ends(monkeypatch):
     assert (await view({"d.txt": "Dates."})).endswith("> Dates.") and idle == []
 
 
-async def test_no_process_holds_the_files_of_two_scopes(monkeypatch):
+async def test_a_reader_ends_only_once_it_has_been_idle(idle):
+    await view({"a.txt": "Apples."})
+    (reader,) = idle
+    for _ in range(2):
+        skip_ahead(400)
+        await view({"b.txt": "Beans."})
+        assert idle == [reader]
+
+    skip_ahead(600)
+    await until(lambda: not idle and reader._process.poll() is not None)
+
+
+async def test_no_process_holds_the_files_of_two_scopes(idle):
     async def reading_for(scope):
         await outlined({"a.txt": "Apples."}, Path(scope))
         parent = idle[0]._process.pid
         (fork,) = Path(f"/proc/{parent}/task/{parent}/children").read_text().split()
         return Path("/proc", fork)
 
-    monkeypatch.setattr(outlining, "_idle", idle := [])
-    monkeypatch.setattr(outlining, "_REUSED_FOR", 60)
     anns = await reading_for("ann")
     assert await reading_for("ann") == anns
     bobs = await reading_for("bob")
