@@ -199,6 +199,8 @@ def install(home: str, tmp: str, libraries: "tuple[str, ...]", packages: str = "
     if packages:
         # pip installs in the home only if this is on, but Python must not run what lies there.
         vars(site).update(ENABLE_USER_SITE=True, addusersitepackages=lambda known: known)
+        # Its sitecustomize would only call this again, and the search for one is slow.
+        vars(site).update(execsitecustomize=lambda: None, execusercustomize=lambda: None)
     elif sys.prefix == sys.base_prefix:
         sys.path.append(packages := site.getusersitepackages())
     named = map(os.path.realpath, filter(None, os.environ.get("PYTHONPATH", "").split(":")))

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Any, BinaryIO
+from typing import Any
 
 from core.sandbox.folders import repair
 from core.sandbox.place import Place
@@ -138,11 +138,10 @@ def _spawn(
         fds = [control]
 
         def as_fd(data: bytes) -> int:
-            file = temporary.enter_context(_anonymous_file())
-            file.write(data)
-            file.seek(0)
-            fds.append(file.fileno())
-            return file.fileno()
+            fds.append(fd := _anonymous_file())
+            temporary.callback(os.close, fd)
+            os.pwrite(fd, data, 0)
+            return fd
 
         repair(place, PurePosixPath(toolchain.site(place)))
         for mount in place.mounts:
@@ -175,10 +174,11 @@ def _spawn(
         )
 
 
-def _anonymous_file() -> BinaryIO:
+def _anonymous_file() -> int:
     if hasattr(os, "memfd_create"):  # Builds of Python for old systems lack it.
-        return open(os.memfd_create("run"), "w+b")
-    return tempfile.TemporaryFile()
+        return os.memfd_create("run")
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
 
 
 async def _await_launcher(
