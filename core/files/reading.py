@@ -3,7 +3,7 @@
 import errno
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import BinaryIO
@@ -53,12 +53,12 @@ async def read(
     keyword: str | None = None,
     limit: int = 20_000,
     mask: Mask = unmasked,
-    own: bool = False,
+    own: Callable[[], bool] = lambda: False,
 ) -> FileContent:
     """At most `limit` characters of a file or folder. A negative `start` counts from the end.
 
     The path may go on into a file that holds others, as in `mail.eml/offer.pdf/page-2.png`.
-    `own` is whether the agent made or changed the file, and so wants a page's markup.
+    `own` tells whether the agent made or changed the file, and so wants a page's markup.
     """
     query = Query(start, count, keyword, limit, path)
     found = await threads.run(_from_disk, place, path, query, mask, own)
@@ -104,7 +104,9 @@ def _unreadable(path: str, remedy: str = "") -> Iterator[None]:
         raise FileError(f"{path} cannot be read. {error}{remedy}") from None
 
 
-def _from_disk(place: Place, path: str, query: Query, mask: Mask, own: bool) -> str | _Unparsed:
+def _from_disk(
+    place: Place, path: str, query: Query, mask: Mask, own: Callable[[], bool]
+) -> str | _Unparsed:
     """The result for a folder or for text, or else the bytes that need parsing."""
     with explained(place, path):
         try:
@@ -118,7 +120,7 @@ def _from_disk(place: Place, path: str, query: Query, mask: Mask, own: bool) -> 
                 raise OSError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
             if inside in ("", kinds.TEXT) and kinds.kind_of(head) == "html":
                 page = path.rstrip("/").removesuffix(inside).rstrip("/")
-                markup = "" if inside else _markup(file, head, query, mask, own)
+                markup = "" if inside else _markup(file, head, query, mask, own())
                 return markup or _Unparsed(_all_bytes(file, page), page=page)
             if inside and not (inside == kinds.SOURCE and kinds.is_markup(head)):
                 return _Unparsed(_all_bytes(file, path), inside)

@@ -1,5 +1,6 @@
 """The three file tools."""
 
+from functools import partial
 from posixpath import basename
 from typing import Literal
 
@@ -28,7 +29,7 @@ async def file_read(
             keyword=keyword,
             limit=limit,
             mask=task.mask,
-            own=_is_own(task, path),
+            own=partial(_is_own, task, path),
         )
         return ToolResult(found.text, images=found.images)
 

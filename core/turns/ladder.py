@@ -9,7 +9,16 @@ from core.context.clipping import one_line
 from core.context.compaction import exchanges
 from core.prompts import note
 from core.turns.steps import Step, steps
-from memory.records.events import ACTING_TOOLS, Asked, Event, Noted, Said
+from memory.records.events import (
+    ACTING_TOOLS,
+    Asked,
+    Event,
+    Finished,
+    Noted,
+    Replied,
+    Said,
+    Started,
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +61,8 @@ _BARE_EXIT_CODE = re.compile(r"\[Exit code \d+\.\]")
 
 def escalate(events: Sequence[Event]) -> Noted | Asked | None:
     """The warning or question that the latest steps call for. A user's message resets the count."""
+    if _did_something_new(events[-_RECENT_EVENTS:]):
+        return None
     unguided = takewhile(lambda event: not _is_guidance(event), reversed(events[-_RECENT_EVENTS:]))
     recent = list(unguided)[::-1]
     _, turns = exchanges(recent)
@@ -69,6 +80,18 @@ def escalate(events: Sequence[Event]) -> Noted | Asked | None:
         if trouble.count >= trouble.limits.warn:
             return Noted(note(trouble.limits.warning, count=trouble.count), demand=True)
     return None
+
+
+def _did_something_new(events: Sequence[Event]) -> bool:
+    """The usual case, told quickly: the latest reply's one call worked, and is a new one."""
+    match events:
+        case [*earlier, Replied(), Started(call=call), Finished(ok=True)]:
+            own = call.arguments | {"note": ""}
+            calls = (event.call for event in earlier if isinstance(event, Started))
+            return call.tool in ACTING_TOOLS and all(
+                other.arguments | {"note": ""} != own for other in calls
+            )
+    return False
 
 
 def _troubles(done: Sequence[Step], latest: Sequence[Step]) -> Iterator[_Trouble]:

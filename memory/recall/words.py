@@ -142,5 +142,7 @@ def _words(text: str) -> list[str]:
 
 
 def _stems(words: list[str]) -> str:
-    stems = _stemmer.stemWords(words)
-    return " ".join(map(_FORMS.get, stems, stems))
+    distinct = list(set(words))
+    stems = _stemmer.stemWords(distinct)
+    stem_of = dict(zip(distinct, map(_FORMS.get, stems, stems), strict=True))
+    return " ".join(map(stem_of.__getitem__, words))

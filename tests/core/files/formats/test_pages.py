@@ -117,7 +117,7 @@ async def test_a_pages_markup_can_still_be_read_and_patched(place, folder):
 async def test_lines_and_keywords_are_those_of_a_pages_markup(place, folder):
     page = '<html>\n<p class="price">caf&eacute; <s>4</s></p>\n' + "<p>more</p>\n" * 200
     (folder / "a.html").write_text(page)
-    assert (await read(place, "a.html", own=True)).text == page
+    assert (await read(place, "a.html", own=lambda: True)).text == page
     for asked in ({"start": 2, "count": 1}, {"keyword": 'class="price"'}):
         found = (await read(place, "a.html", **asked)).text
         assert page.splitlines()[1] in found and 'file_read(path="a.html/text"' in found
