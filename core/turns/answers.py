@@ -29,23 +29,49 @@ _UNFINISHED = re.compile(
 def without_another_call(
     reply: Replied, since: Sequence[Event], events: Sequence[Event]
 ) -> Ended | None:
-    """The task's end, if the results of this reply's calls leave the model nothing to add.
-
-    Only a repeated job may end on the output of a new script, since its method is known.
-    """
+    """The task's end, if the results of this reply's calls leave the model nothing to add."""
     results = {event.call_id: event for event in since if isinstance(event, Finished) and event.ok}
     if not (reply.usable and reply.calls) or any(call.id not in results for call in reply.calls):
         return None
     if all(call.tool == _REMEMBER for call in reply.calls):
         return Ended("done", reply.text.strip()) if _is_final(reply.text.strip()) else None
     told = [call for call in reply.calls if call.tool not in _NOTHING_TO_READ]
-    replays = [results[call.id] for call in told]
-    if not (told and all(map(_wants_answer, told)) and all(map(_is_clean, replays))):
+    if not (told and all(map(wants_answer, told))):
         return None
-    notes = (event for event in events if isinstance(event, Noted))
+    replays = [results[call.id] for call in told]
+    return None if _objection(told, replays, events) else of_replays(replays)
+
+
+def why_not_sent(reply: Replied, since: Sequence[Event], events: Sequence[Event]) -> Noted | None:
+    """For a reply that did not end the task: why not, if a call with `answer` succeeded."""
+    if not (asking := [call for call in reply.calls if wants_answer(call)]):
+        return None
+    results = {event.call_id: event for event in since if isinstance(event, Finished) and event.ok}
+    if not (worked := [call for call in asking if call.id in results]):
+        return None
+    why = _objection(worked, [results[call.id] for call in worked], events) or "more to read"
+    return Noted(note("answer not sent", why=note(f"not sent: {why}")))
+
+
+def _objection(calls: Sequence[Call], results: Sequence[Finished], events: Sequence[Event]) -> str:
+    """What keeps these results from being the answer, as the name of its note. Empty if nothing.
+
+    Only a repeated job may end on the output of a new script, since its method is known.
+    """
+    for result in results:
+        if result.changed or result.judge:
+            return "changed input" if result.changed else "judgement"
+        silent = result.text.endswith(note("no output")) and not result.files
+        if silent or (result.cut and not result.saved):
+            return "no whole output"
+    notes = [event for event in events if isinstance(event, Noted)]
     repeated = any(e.precedent or (e.sop and not (e.judge or e.changed)) for e in notes)
-    known = repeated or all(call.arguments.get("sop") for call in told)
-    return of_replays(replays) if known else None
+    if repeated or all(call.arguments.get("sop") for call in calls):
+        return ""
+    earlier = [event for event in events if isinstance(event, Noted | Finished)]
+    if any(event.changed for event in earlier):
+        return "changed input"
+    return "judgement" if any(event.judge for event in earlier) else "new script"
 
 
 def of_replays(results: Sequence[Finished]) -> Ended:
@@ -98,10 +124,5 @@ def _is_final(text: str) -> bool:
     return len(text) >= _FULL_ANSWER and " the " in text and not _UNFINISHED.search(text)
 
 
-def _wants_answer(call: Call) -> bool:
+def wants_answer(call: Call) -> bool:
     return call.tool == "code_run" and str(call.arguments.get("answer")).lower() == "true"
-
-
-def _is_clean(result: Finished) -> bool:
-    silent = result.text.endswith(note("no output")) and not result.files
-    return not (result.changed or result.judge or silent or (result.cut and not result.saved))

@@ -81,11 +81,10 @@ def next_move(events: Sequence[Event], *, may_be_silent: bool = False) -> Move:
         ended := answers.without_another_call(reply, since, events)
     ):
         return Finish(ended, can_wait=True)
-    if said:
-        return CallModel()
-    if reply.usable and reply.calls:
-        escalation = escalate(events)
-        return Record(escalation) if escalation else CallModel()
+    if said or (reply.usable and reply.calls):
+        escalation = None if said else escalate(events)
+        event = escalation or answers.why_not_sent(reply, since, events)
+        return Record(event) if event else CallModel()
     if may_be_silent and _is_silence(events, reply):
         return Finish(Ended("done", answers.with_text_beside_notes(events, "").strip()))
     return _after_text(events, reply)

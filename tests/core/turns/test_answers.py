@@ -4,7 +4,7 @@ import pytest
 
 from core.turns.moves import CallModel, Finish, next_move
 from memory.codec import decode, encode
-from memory.records.events import Finished, Replied, Said
+from memory.records.events import Finished, Noted, Replied, Said
 from tests.emulators.anthropic import call, say
 
 ASKED = Said("request", "ann", "Total?", "Total?")
@@ -24,18 +24,33 @@ def closing(text):
     return Replied((say(text),), "end_turn", "a model")
 
 
-def test_a_stored_clean_replay_ends_the_task_and_a_changed_shape_does_not():
+def test_a_stored_clean_replay_ends_the_task_if_it_was_asked_to():
     use = call("code_run", sop="total", answer=True)
     move = next_move([ASKED, *exchange("", use, files=("a.csv",))])
     assert isinstance(move, Finish) and (move.ended.text, move.ended.files) == ("42", ("a.csv",))
 
-    for events in (
-        exchange("", use, changed=("a new column",)),
-        exchange("", use, cut=True),
-        exchange("", call("code_run", sop="total")),
-        exchange("", call("code_run", script="print(42)", answer=True)),
-    ):
-        assert next_move([ASKED, *events]) == CallModel()
+    assert next_move([ASKED, *exchange("", call("code_run", sop="total"))]) == CallModel()
+
+
+REPLAY = call("code_run", sop="total", answer=True)
+COPY = call("code_run", script="memory/sops/total", edits=["1", "2"], answer=True)
+
+
+@pytest.mark.parametrize(
+    ("events", "why"),
+    [
+        (exchange("", REPLAY, changed=("a new column",)), "input differs"),
+        (exchange("", REPLAY, cut=True), "could not be kept whole"),
+        (exchange("", REPLAY, judge="Which look wrong"), "needs your judgement"),
+        ([*exchange("", REPLAY), Said("steering", "ann", "June", "June")], "a message came"),
+        (exchange("", COPY), "not yet proven"),
+        ([Noted("", sop="total", changed=("a new column",)), *exchange("", COPY)], "input differs"),
+    ],
+)
+def test_an_output_that_was_not_sent_as_the_answer_is_explained_once(events, why):
+    told = next_move([ASKED, *events]).event
+    assert "the user has not seen that output" in told.text and why in told.text
+    assert next_move([ASKED, *events, told]) == CallModel()
 
 
 @pytest.mark.parametrize("tool", ["start_long_term_update", "update_working_checkpoint"])

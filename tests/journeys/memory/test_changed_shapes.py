@@ -126,6 +126,14 @@ async def test_a_changed_attachment_is_named_beside_the_request_and_the_first_ca
     assert "Total: 42" in (said := await run_on(world, WIDER)) and "⚠️" not in said
 
 
+async def test_a_corrected_copy_is_told_why_its_output_is_not_the_answer(world):
+    await teach(world)
+    mend = run(SOP, "c.csv", edits=MEND["input"]["edits"], answer=True)
+    done = await do(world, thread(world), ASKED, mend, files={"c.csv": WIDER})
+    assert "Total: 42" in done.result
+    assert "has not seen that output. The input differs" in text_of(done.requests[1])
+
+
 UNRELATED = run("print(len(open('c.csv').readlines()), 'lines')")
 
 
