@@ -161,7 +161,8 @@ class ScriptRunner:
                 if problem:
                     raise BrowserError(problem + self.stopping_place())
                 if not statement.one_call:
-                    raise BrowserError(_left_the_page(message, calls[key], statement))
+                    closed = self.tab.page.is_closed()
+                    raise BrowserError(_left_the_page(message, calls[key], statement, closed))
                 return Interrupted(message["step"], message["variables"])
             message = await self._next("answer", problem, value)
         if "error" in message:
@@ -175,7 +176,7 @@ class ScriptRunner:
             if not re.search("navigated|destroyed|find context|closed", error.message):
                 raise
             raise BrowserError(
-                "The page changed while the script was waiting, as it does after a link's "
+                "The page navigated while the script was waiting, as it does after a link's "
                 f".click() or a form's .submit(), and the script ended with it.\n{_HOW_TO_GO_ON}"
             ) from None
         self._note(message)
@@ -226,13 +227,15 @@ def _last_uses(statements: list[Statement]) -> dict[str, int]:
     return last
 
 
-def _left_the_page(call: dict[str, Any], count: int, statement: Statement) -> str:
+def _left_the_page(call: dict[str, Any], count: int, statement: Statement, closed: bool) -> str:
     name, target = call["name"], call.get("0")
     is_short = isinstance(target, str | int) and len(str(target)) < 200
     shown = json.dumps(target, ensure_ascii=False) if is_short else "…"
     return (
-        f"{name}({shown}) was done and the page was replaced, which ended the script. That was "
-        f"{name} number {count} inside: {_quoted(statement)} Nothing after it ran.\n{_HOW_TO_GO_ON}"
+        f"{name}({shown}) was done and the page {'closed' if closed else 'navigated'}. Inside a "
+        "loop, block or function, that ends the script and loses its variables. All ran up to and "
+        f"including {name} number {count} inside: {_quoted(statement)} No later round or statement "
+        f"ran.\n{_HOW_TO_GO_ON}"
     )
 
 

@@ -112,12 +112,15 @@ async def test_a_script_carries_on_across_pages_with_its_variables(agent, site):
 async def test_a_script_that_cannot_carry_on_says_so(agent, site):
     site.serve("<h1>List</h1><a href=/again>Next</a>", path="/again")
     await agent.open("<a href=/again>Next</a>")
-    told = r'(?s)^click\("Next"\) was done.*click number 2 inside: `for .*fetch.*Now at .*/again'
+    told = (
+        r'(?s)^click\("Next"\) was done and the page navigated\. Inside a loop.*'
+        r"including click number 2 inside: `for .*No later round.*fetch.*Now at .*/again"
+    )
     with pytest.raises(BrowserError, match=told):
         await agent.run("for (const target of ['body', 'Next', 'Next']) await click(target)")
     with pytest.raises(BrowserError, match="`link` belonged to the old one"):
         await agent.run("const link = document.links[0]; await click(link); return link.href")
-    with pytest.raises(BrowserError, match="changed while the script was waiting"):
+    with pytest.raises(BrowserError, match="navigated while the script was waiting"):
         await agent.run("location.reload(); await new Promise(() => {})")
     assert (await agent.run("location.reload(); return 'done'")).value == "done"
 
