@@ -44,3 +44,5 @@ class Outline:
     left_out: tuple[str, ...] = ()
     """The names of the tables or sheets past the limit, which have no part."""
     suspects: tuple[Suspect, ...] = ()
+    next_page: str = ""
+    """The link or JSON key behind `shape.more`. It may hold a token, so it is not in the shape."""

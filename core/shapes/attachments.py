@@ -58,7 +58,7 @@ def _candidates(files: Files, inputs: Sequence[list[Input]]) -> list[Found]:
         kinds = {each.shape.kind for each in proven if each.role == role}
         # A table may be the input in another format. A letter is hardly meant for this script.
         if outline.shape.kind in kinds or (kinds and outline.shape.tables):
-            found.append(Found(name, role, outline.shape))
+            found.append(Found(name, role, outline.shape, next_page=outline.next_page))
     return found
 
 

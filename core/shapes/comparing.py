@@ -26,7 +26,8 @@ def changes(found: Sequence[Found], proven: Sequence[Input], usage: str) -> tupl
         if shapes and not _is_stray(each, found, shapes):
             name = "The page" if each.role == PAGE else one_line(each.name, 80)
             alike = [shape for shape in shapes if shape.kind == each.shape.kind] or shapes
-            nearest = min((differences(name, old, each.shape) for old in paced(alike)), key=len)
+            compared = (differences(name, old, each.shape, each.next_page) for old in paced(alike))
+            nearest = min(compared, key=len)
             sentences += nearest
     if len(sentences := list(dict.fromkeys(sentences))) > MOST_NAMED:
         sentences[MOST_NAMED - 1 :] = [f"There are {len(sentences) - MOST_NAMED + 1} more."]

@@ -15,6 +15,7 @@ from core.files.parsers.outline.columns.cells import MONTH, vague
 from memory.records.shapes import UNEXAMINED, Column, Shape, Table
 
 _HASHED = "\0"
+_LONGEST_LINK = 300
 _PERIOD = re.compile(rf"\d+|(?<![a-z]){MONTH}(?![a-z])", re.I)
 # A script that reads the first encoding reads these too.
 _ALSO_READS = {
@@ -39,8 +40,8 @@ def without_values(shape: Shape, script: str) -> Shape:
     return replace(shape, tables=tuple(tables))
 
 
-def differences(name: str, old: Shape, new: Shape) -> list[str]:
-    """A sentence for each."""
+def differences(name: str, old: Shape, new: Shape, next_page: str = "") -> list[str]:
+    """A sentence for each. `next_page` is the link by which the new one leads on."""
     if new.kind == UNEXAMINED:
         return [f"{name} was too large or too slow to compare."]
     if old.kind == UNREADABLE:
@@ -49,7 +50,8 @@ def differences(name: str, old: Shape, new: Shape) -> list[str]:
         return [f"{name} is {new.kind}, and was {old.kind}."]
     found = []
     if new.more and not old.more:
-        found.append(f"{name} leads to a next page, which this run did not fetch.")
+        link = f': "{one_line(next_page, _LONGEST_LINK)}"' if next_page else ""
+        found.append(f"{name} leads to a next page, which this run did not fetch{link}.")
     if old.delimiter and new.delimiter and new.delimiter != old.delimiter:
         found.append(f"{name} is separated by {new.delimiter}, and was by {old.delimiter}.")
     if new.encoding not in (old.encoding, *_ALSO_READS.get(old.encoding, ())):

@@ -40,6 +40,7 @@ class Found:
     shape: Shape
     among_others: bool = False
     """It is one of a folder's files, or of those that the run wrote, and may be a stray."""
+    next_page: str = ""
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,8 @@ class Inputs(ExitStack):
         files = [(REPLIES if e.role.startswith(REPLY) else e.name, e.file) for e in taken]
         read = await outlines(self._place.root, files, mask, self._script.text)
         found = [
-            Found(mask(each.name), mask(each.role), outline.shape, each.among_others)
-            for each, outline in zip(taken, read, strict=True)
+            Found(mask(e.name), mask(e.role), outline.shape, e.among_others, outline.next_page)
+            for e, outline in zip(taken, read, strict=True)
             if outline.shape.kind != UNREAD
         ]
         return found + self._empty

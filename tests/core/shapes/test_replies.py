@@ -1,6 +1,7 @@
 """What the sandbox sees of a script's requests. Real clients fetch from a loopback server."""
 
 import asyncio
+import base64
 import gzip
 import io
 import json
@@ -178,6 +179,23 @@ async def test_records_that_are_fetched_one_by_one_make_one_shape(fetch):
 )
 def test_a_scanned_or_saved_page_leads_on_unless_the_script_speaks_of_that(name, link):
     assert shape(name, link, "next(rows)").more and not shape(name, link, "click('Next')").more
+    assert outline(Source(name, io.BytesIO(link.encode()), 1e18, "")).next_page == "/2"
+
+
+@pytest.mark.parametrize(
+    ("head", "body", "quoted"),
+    [
+        ("Content-Type: text/html", "<p><a href='?page=2&amp;n=5'>Next</a>", "?page=2&n=5"),
+        ('Link: </b?page=2>; rel="next"', "[1]", "/b?page=2"),
+        ("Server: any", '{"items": [1], "links": {"next": "/c/2"}}', "/c/2"),
+        ("Server: any", '{"items": [1], "nextPageToken": "abc"}', 'nextPageToken: "abc"'),
+    ],
+)
+def test_the_way_to_a_next_page_is_told_but_is_no_part_of_the_shape(head, body, quoted):
+    reply = base64.b64encode(f"HTTP/1.1 200 OK\r\n{head}\r\n\r\n{body}".encode()).decode()
+    text = "[]\n" + json.dumps(["http://site.test/a", reply, False, True])
+    found = outline(Source(REPLIES, io.BytesIO(text.encode()), 1e18, ""))
+    assert found.next_page == quoted and quoted not in repr(found.shape)
 
 
 def test_a_key_leaves_out_what_varies():

@@ -39,7 +39,7 @@ async def test_a_page_in_memory_is_compared_and_none_of_it_is_stored(on_slack, s
     assert "⚠️" not in await said("/annual/2026-06", STOCK.replace("19", "7"))
     assert '"boxes" in place of' in await said("/annual/2026-07", STOCK.replace("held", "boxes"))
     split = await said("/other", STOCK + "<a href='/other/2'>Next page</a>")
-    assert "leads to a next page, which this run did not fetch" in split
+    assert 'leads to a next page, which this run did not fetch: "/other/2".' in split
     assert "is an error reply, and was a web page" in await said("/annual/2026-08", None)
     stored = "".join(on_slack.store().shapes._db.column("SELECT inputs FROM sop_shapes"))
     assert "held" in stored and "Bolt" not in stored and "annual" not in stored

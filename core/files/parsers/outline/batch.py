@@ -73,8 +73,8 @@ def _outlines(files: list[tuple[str, int]], script: str | None) -> Iterator[str]
             source = Source(name, file, deadline, script)
             found = _within(left if done + 1 == len(files) else left / 2, source)
         parts = tuple(tuple(line[:LONGEST_LINE] for line in part) for part in found.parts)
-        found = replace(found, parts=parts) if source.script is None else Outline(found.shape)
-        yield _line(found)
+        kept = replace(found, parts=parts) if source.script is None else Outline(found.shape)
+        yield _line(replace(kept, next_page=found.next_page[:LONGEST_LINE]))
 
 
 def _within(seconds: float, source: Source) -> Outline:

@@ -60,7 +60,7 @@ def outline(source: Source, nested: bool = False) -> Outline:
     # A script reads markup as text, so that is its shape. A person reads what it means.
     meant = _page(source) if kind == "html" else _document(source, nested)
     tables = meant.shape.tables if kind == "mail" else found.shape.tables
-    return replace(meant, shape=replace(found.shape, tables=tables))
+    return replace(meant, shape=replace(found.shape, tables=tables), next_page=found.next_page)
 
 
 def _page(source: Source) -> Outline:

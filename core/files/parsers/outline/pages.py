@@ -96,8 +96,9 @@ def marked_tables(source: Source, lines: list[str]) -> Outline:
 
 
 def _with_paging(source: Source, found: Outline, onward: list[str]) -> Outline:
-    more = bool(onward) and not may_turn_pages(source.script or "")
-    return replace(found, shape=replace(found.shape, more=more))
+    if not onward or may_turn_pages(source.script or ""):
+        return found
+    return replace(found, shape=replace(found.shape, more=True), next_page=onward[0])
 
 
 def _outline(source: Source, grids: list[list[list[str]]], cut: bool) -> Outline:

@@ -33,13 +33,13 @@ def in_header(link: str) -> list[str]:
     return re.findall(r"""<([^<>]*)>[^<]*?\brel=["']?next\b""", link, re.I)
 
 
-def in_json(value: object, depth: int = 0) -> Iterator[object]:
-    """The addresses, cursors and flags that stand beside a reply's records."""
+def in_json(value: object, depth: int = 0) -> Iterator[tuple[str, object]]:
+    """The addresses, cursors and flags that stand beside a reply's records, with their keys."""
     for key, item in value.items() if isinstance(value, dict) and depth < 3 else ():
         if not _NEXT_KEY.fullmatch(re.sub(r"[\W_]", "", key).lower()):
             yield from in_json(item, depth + 1)
         elif item:
-            yield item.get("href", True) if isinstance(item, dict) else item
+            yield key, item.get("href", True) if isinstance(item, dict) else item
 
 
 def may_turn_pages(script: str) -> bool:

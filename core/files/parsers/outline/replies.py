@@ -42,15 +42,15 @@ def outline(source: Source, as_file: Callable[[Source], Outline]) -> Outline:
     if head.cut and (len(head.body) < _ENOUGH or re.match(rb"\s*[\[{]|PK", head.body)):
         return Outline(Shape(UNEXAMINED))
     links = [(link, reply) for reply in replies for link in paging.in_header(reply.link)]
-    more = False
+    next_page = ""
     if (values := list(_json(replies))) and values[0][1] is head:
         shape = Shape("JSON", (records.table_of(source, [value for value, _ in values])[0],))
         for value, reply in values:
-            for sign in paging.in_json(value):
+            for key, sign in paging.in_json(value):
                 if isinstance(sign, str) and re.match(r"https?://|[/?]", sign):
                     links.append((sign, reply))
-                else:  # A cursor or a flag was followed if another request came after it.
-                    more |= reply is replies[-1]
+                elif reply is replies[-1]:  # Else a later request followed this cursor or flag.
+                    next_page = next_page or f"{key}: {json.dumps(sign, ensure_ascii=False)}"
     elif "html" in head.type and re.match(rb"\W{0,100}<", head.body):
         tables: dict[tuple[str, ...], Table] = {}
         for reply in replies[:-1][: _PAGES - 1] + replies[-1:]:
@@ -67,9 +67,10 @@ def outline(source: Source, as_file: Callable[[Source], Outline]) -> Outline:
             shape = replace(shape, tables=tuple(replace(t, totals=None) for t in shape.tables))
     for link, reply in dict.fromkeys(links):
         with suppress(ValueError):  # It is no address.
-            more = more or not paging.followed(link, reply.address, fetched)
+            if not (next_page or paging.followed(link, reply.address, fetched)):
+                next_page = link
     # The client decodes the text as the reply's header says.
-    return Outline(replace(shape, more=more, encoding=""))
+    return Outline(replace(shape, more=bool(next_page), encoding=""), next_page=next_page)
 
 
 def _json(replies: list[_Reply]) -> Iterator[tuple[object, _Reply]]:

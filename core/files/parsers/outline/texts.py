@@ -46,6 +46,7 @@ def outline(source: Source) -> Outline:
         text if len(text) <= SMALL else None,
         found.whole_parts,
         suspects=found.suspects,
+        next_page=found.next_page,
     )
 
 
