@@ -57,7 +57,7 @@ def needs(place: Place, script: Script, ran_at: float = math.inf) -> Needs:
     used: set[str] = set()
     others: set[PurePosixPath] = set()
     distributions = list(installed(place))
-    taken = _built_in_modules().union(*(offered for _, offered in distributions))
+    taken = library_modules().union(*(offered for _, offered in distributions))
     pending = [(script.text, script.type == "python", place.work)]
     while pending:
         text, python, folder = pending.pop()
@@ -91,7 +91,8 @@ def _changed_at(place: Place, file: PurePosixPath) -> float:
 
 
 @cache
-def _built_in_modules() -> frozenset[str]:
+def library_modules() -> frozenset[str]:
+    """The names of the standard modules, and of those that Worktop lends."""
     bundled = {module.name for module in pkgutil.iter_modules(interpreter(False).libraries)}
     return sys.stdlib_module_names | (bundled - set(WORKTOP))
 

@@ -10,6 +10,7 @@ from core.files.text.paging import Query
 from core.files.text.showing import search_each
 from core.secrets.masking import has_mask
 from core.task import Task
+from core.tools import missing
 from core.tools.memory_paths import read_memory_path
 from core.tools.tool import Context, ToolError, ToolResult
 from memory.records.events import Finished, Started, memory_path
@@ -70,7 +71,9 @@ async def file_write(
 ) -> ToolResult:
     check_writable(path, content)
     await check_room(context.task)
-    return ToolResult(await editing.write(context.task.place, path, content, mode))
+    place = context.task.place
+    text = await editing.write(place, path, content, mode)
+    return ToolResult(text, remarks=await threads.run(missing.on_writing, place, path))
 
 
 async def file_patch(context: Context, path: str, old_content: str, new_content: str) -> ToolResult:

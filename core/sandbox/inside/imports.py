@@ -110,7 +110,9 @@ class _Finder:
             )
         if saved := os.environ.get("WORKTOP_HELPERS"):
             spec = self._find_untrusted(name)
-            if spec and os.path.realpath(spec.origin or "/") in saved.split("\n"):
+            file = os.path.realpath(spec.origin or "/") if spec else "/"
+            # A random.py that was saved to be run is not the `random` that it or a library means.
+            if file in saved.split("\n") and file != _program_file() and self._asked_for(name):
                 return spec
         if name in _STANDARD and (spec := _find(name, list(filter(_is_standard, sys.path)))):
             return spec
@@ -172,10 +174,10 @@ class _Finder:
 
     def _asked_for(self, name: str) -> bool:
         """Whether the import under way comes from the script, and not from a library."""
-        frame: FrameType | None = sys._getframe()
+        frame: FrameType | None = sys._getframe(1)
         while frame and _package(frame) in (__name__, *_IMPORT_SYSTEM):
-            if frame.f_code.co_name == "_load_unlocked":
-                return False  # A compiled library, which has no frame of its own.
+            if frame.f_code.co_name in ("_load_unlocked", "_asked_for"):
+                return False  # A compiled library, which has no frame of its own, or this method.
             frame = frame.f_back
         if frame is None or not self._is_library(frame.f_globals.get("__file__")):
             return True
@@ -210,6 +212,10 @@ def install(home: str, tmp: str, libraries: "tuple[str, ...]", packages: str = "
     finder = _Finder(os.path.realpath(home), {os.path.realpath(tmp), *beside}, libraries, packages)
     for name in ("find_spec", "find_distributions"):  # In place, since libraries look for it.
         setattr(machinery.PathFinder, name, getattr(finder, name))
+
+
+def _program_file() -> str:
+    return os.path.realpath(getattr(sys.modules.get("__main__"), "__file__", None) or "/")
 
 
 def _program_folder() -> str:

@@ -161,6 +161,15 @@ async def test_a_saved_helper_keeps_a_librarys_name_and_a_new_one_cannot_take_it
     assert list(needs(place, script).helpers) == ["core.py"]
 
 
+@pytest.mark.parametrize("name", ["random", "opcode"])
+async def test_a_saved_program_with_a_librarys_name_replays_as_it_first_ran(place, name):
+    program = f"import {name}, tempfile, inspect; print(hasattr({name}, 'tempfile'))"
+    filesystem.write_file(place, f"{name}.py", program.encode())
+    text = f"python {name}.py; python -c 'import tempfile, inspect'"
+    script = Script(text, "bash", helpers=(f"{name}.py",))
+    assert (await Sandbox().run(place, script, timeout=60)).output == "False\n"
+
+
 async def test_shells_and_the_path_take_nothing_from_the_home(bash, place):
     for name in (".bashrc", ".profile", ".bash_profile", ".local/bin/ls", ".local/bin/python"):
         filesystem.write_file(place, f"~/{name}", SHELL, executable=True)

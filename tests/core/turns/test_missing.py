@@ -46,3 +46,31 @@ import absent_solver"""
 @pytest.mark.parametrize("script", ["open('absent.csv')", "print('No module named x')"])
 async def test_any_other_result_brings_no_such_advice(tmp_path, script):
     assert "pip install" not in await result_of(tmp_path, script, "python")
+
+
+@pytest.mark.parametrize(
+    ("file", "command", "told"),
+    [
+        ("random.py", "python -c 'import random; random.pick()'", True),
+        ("code.py", "python -c 'from code import pick'", True),
+        ("code.py", "python -c 'import code.parts'", True),
+        ("src/code.py", "echo 'from code import pick' > src/main.py; python src/main.py", True),
+        ("code.py", "echo '1 / 0' >> code.py; python code.py", False),
+        ("mine.py", "python -c 'import random; random.pick()'", False),
+    ],
+)
+async def test_a_failure_names_a_file_that_a_library_hides(tmp_path, file, command, told):
+    script = f"mkdir src; echo 'def pick(): pass' > {file}; {command}"
+    result = await result_of(tmp_path, script, "bash")
+    assert "Error" in result and ("has the name of a library module" in result) == told
+    assert (f"my_{file.removeprefix('src/')}" in result) == told
+
+
+@pytest.mark.parametrize(
+    ("path", "told"), [("./random.py", True), ("random.txt", False), ("app/types.py", False)]
+)
+async def test_writing_a_file_that_a_library_hides_says_so(tmp_path, path, told):
+    bot = LoopHarness(tmp_path)
+    await bot.do("Write it", call("file_write", path=path, content="x = 1"), say("Done."))
+    bot.close()
+    assert ("rename it" in last_result(bot.requests[-1])) == told
