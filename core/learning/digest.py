@@ -10,7 +10,7 @@ from core.file_origins import origins_in
 from core.learning.corrections import corrected_task
 from core.learning.earlier_work.early_warning import heeded_warning
 from core.learning.earlier_work.precedents import second_time
-from core.learning.earlier_work.repeats import grouped
+from core.learning.earlier_work.repeats import grouped, new_words
 from core.learning.related import hints, is_anothers, related_sops
 from core.prompts import note
 from core.task import Task
@@ -56,7 +56,8 @@ def digest(task: Task, foreign: Collection[str] = ()) -> str:
     }
     tail = [f"## {title}\n{text}" for title, text in after.items() if text]
     left = max(most - estimate_json([parts, tail]), most // 3) - _LEAST_FOR_STEPS
-    final, answer, whole = working_script(done), _answer(task.events), list[str]()
+    answer, whole = _answer(task.events), list[str]()
+    final = working_script(done, answer)
     if final:
         share = left - min(estimate_json(answer), left // 3)
         script = _cut(final.script, share, WHOLE_SCRIPT)
@@ -110,7 +111,7 @@ def _steps(done: Sequence[Step], final: Step | None, room: int) -> str:
     needs = accumulate(estimate_json(_heading(s) + _details(s, room, s is final)) for s in done)
     crowded = any(need > room for need in needs)
     groups = grouped(done, apart=final) if crowded else [[step] for step in done]
-    repeats = {first.number: _repeats(others) for first, *others in groups}
+    repeats = {group[0].number: _repeats(group) for group in groups}
     kept = list(groups)
     left = room - sum(estimate_json(_heading(g[0]) + repeats[g[0].number]) for g in groups)
     while left < max(room // 4, 3 * _LEAST_FOR_DETAILS) and len(kept) > 3:
@@ -149,9 +150,13 @@ def _shared_details(shown: Sequence[Step], final: Step | None, left: int) -> dic
     return details
 
 
-def _repeats(others: Sequence[Step]) -> str:
+def _repeats(group: Sequence[Step]) -> str:
+    if not (others := group[1:]):
+        return ""
     numbers = one_line(", ".join(str(step.number) for step in others), 200)
-    return f"\nMuch the same: step{'s' if len(others) > 1 else ''} {numbers}" if others else ""
+    line = f"\nMuch the same: step{'s' if len(others) > 1 else ''} {numbers}"
+    new = "; ".join(f"{number}: {' '.join(words)}" for number, words in new_words(group).items())
+    return f"{line}\nTheir new words, by step: {one_line(new, 300)}" if new else line
 
 
 def _heading(step: Step) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from core.turns.answers import wants_answer
 from memory.records.events import Call, Event, Finished, Noted, Said, Started
 
 
@@ -81,11 +82,28 @@ def steps(events: Iterable[Event]) -> list[Step]:
     return [Step(n, start.call, start.summary, results.get(n)) for n, start in starts.items()]
 
 
-def working_script(done: Sequence[Step]) -> Step | None:
-    """The last script that worked, leaving aside much shorter ones, which mostly check a result."""
-    worked = [step for step in reversed(done) if step.ok and step.script]
-    longest = max((len(step.script) for step in worked), default=0)
-    return next((step for step in worked if 3 * len(step.script) >= longest), None)
+def working_script(done: Sequence[Step], answer: str = "") -> Step | None:
+    """The last script that worked, leaving aside those that seem only to check a result.
+
+    A check reads a file that the answer links and makes none, or is much shorter than the longest.
+    """
+    worked = [step for step in done if step.ok and step.script]
+    if not worked or wants_answer(worked[-1].call):
+        return worked[-1] if worked else None
+    linked, working = set[str](), list[Step]()
+    for step in worked:
+        made, given = step.result.files if step.result else (), str(step.inputs)
+        if made or not any(name in given for name in linked):
+            working.append(step)
+        linked.update(name for name in made if f"{name})" in answer)
+    longest = max(working, key=lambda step: len(step.script))
+
+    def is_substantial(step: Step) -> bool:
+        # The model is asked to give the real script args. A long look at the data seldom has any.
+        first_with_args = bool(step.inputs.get("args")) and not longest.inputs.get("args")
+        return first_with_args or 3 * len(step.script) >= len(longest.script)
+
+    return next(filter(is_substantial, reversed(working)))
 
 
 def sops_seen(events: Iterable[Event]) -> list[str]:

@@ -106,11 +106,11 @@ def _shown(
 ) -> str:
     """The note, or nothing if it cannot fit. The script gets the room that the rest leaves."""
     acting = [step for step in steps(events) if step.acted]
-    script = working_script(acting)
+    answer = next(event.text for event in events if isinstance(event, Ended))
+    script = working_script(acting, answer)
     head = [note("precedent", task=number), "Request:", _request(task, events)]
     if acting != [script]:
         head += ["Steps:", _brief(task, _step_lines(acting), 400)]
-    answer = next(event.text for event in events if isinstance(event, Ended))
     tail = ["Answer:", _brief(task, answer), note("same job")]
     if script:
         given = {name: value for name, value in script.inputs.items() if name != "script" and value}

@@ -12,11 +12,13 @@ _ALIKE = 0.6
 _MOST_NEW_WORDS = 6
 """A repeat may bring a new name or two. A result with a new sentence is no repeat."""
 _MOST_COMPARED, _LONGEST_TEXT = 12, 10_000
+_VALUE = re.compile(r""""[^"\n]{0,200}"|'[^'\n]{0,200}'|\d+""")
 
 
 @dataclass
 class _Group:
     steps: list[Step]
+    code: str
     input: set[str]
     result: set[str]
     seen: set[str] = field(default_factory=set)
@@ -27,13 +29,12 @@ def grouped(done: Sequence[Step], apart: Step | None = None) -> list[list[Step]]
     """Each distinct step, followed by its repeats. `apart` stands alone."""
     groups: list[_Group] = []
     for step in done:
-        given = _words(encode(list(step.inputs.values())).replace("\\n", " "))
-        result = _words(step.output)
+        code, given, result = _code(step), _input_words(step), _words(step.output)
         for group in groups[-_MOST_COMPARED:] if step.observes and step is not apart else ():
             first = group.steps[0]
             if (
                 first is not apart
-                and (first.call.tool, first.ok) == (step.call.tool, step.ok)
+                and (first.call.tool, first.ok, group.code) == (step.call.tool, step.ok, code)
                 and _alike(group.input, given)
                 and _alike(group.result, result)
                 and len(result - group.result - group.seen) <= _MOST_NEW_WORDS
@@ -42,8 +43,28 @@ def grouped(done: Sequence[Step], apart: Step | None = None) -> list[list[Step]]
                 group.seen |= result
                 break
         else:
-            groups.append(_Group([step], given, result))
+            groups.append(_Group([step], code, given, result))
     return [group.steps for group in groups]
+
+
+def new_words(group: Sequence[Step]) -> dict[int, list[str]]:
+    """By a repeat's number, the words that no step of its group had before it."""
+    seen, found = set[str](), {}
+    for step in group:
+        words = _input_words(step) | _words(step.output)
+        if step is not group[0] and words - seen:
+            found[step.number] = sorted(words - seen)
+        seen |= words
+    return found
+
+
+def _code(step: Step) -> str:
+    """Its script without the values. A script that differs in more is a new try, not a repeat."""
+    return _VALUE.sub("", str(step.inputs.get("script", "")))
+
+
+def _input_words(step: Step) -> set[str]:
+    return _words(encode(list(step.inputs.values())).replace("\\n", " "))
 
 
 def _words(text: str) -> set[str]:

@@ -6,7 +6,10 @@ import re
 import pytest
 
 from core.learning.digest import digest
+from core.learning.earlier_work.repeats import grouped
+from core.turns.steps import Step, working_script
 from memory.precedents.recording import record
+from memory.records.events import Call, Finished
 from tests.core.context.harness import LoopHarness
 from tests.emulators.anthropic import say
 from tests.rig.world import text_of
@@ -71,3 +74,41 @@ async def test_a_tight_digest_keeps_the_first_and_last_results_and_no_stubs(tmp_
     bot.close()
     assert RULES[0] in shown and RULES[13] in shown and "The report is accepted." in shown
     assert not re.search(r"Result: .{0,40}\n\[…", shown)
+
+
+def ran(number, script, files=(), **more):
+    result = Finished(number, "id", True, "Total: 42", files=files)
+    return Step(number, Call("id", "code_run", {"script": script, **more}), "Run it", result)
+
+
+TOTAL = "rows = load('may.csv')\nkept = [row for row in rows if row.amount > 5]\nreport(kept)"
+
+
+def test_a_script_that_differs_in_more_than_values_is_no_repeat():
+    scripts = [TOTAL, TOTAL.replace("may", "june").replace("5", "70"), TOTAL.replace(">", ">=")]
+    groups = grouped([ran(number, script) for number, script in enumerate(scripts, 1)])
+    assert [[step.number for step in group] for group in groups] == [[1, 2], [3]]
+
+
+async def test_a_folded_step_keeps_the_word_in_which_it_differs(bot):
+    outputs = [invoice(n * 5) for n in range(70)]
+    outputs[60] = outputs[60].replace("approved", "rejected")
+    calls = [bot.prints(text) for text in outputs]
+    shown = digest(await bot.do(REQUEST, *calls, say("One was not approved.")))
+    assert "Much the same: steps 2, 3, " in shown and "by step: 61: rejected\n" in shown
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "chosen"),
+    [
+        (ran(1, TOTAL, ("out.xlsx",)), ran(2, f"check('out.xlsx')\n{TOTAL}"), 1),
+        (ran(1, TOTAL, ("out.xlsx",)), ran(2, f"{TOTAL}\nsave('out.xlsx')", ("out.xlsx",)), 2),
+        (ran(1, TOTAL, ("may.csv",)), ran(2, TOTAL), 2),
+        (ran(1, TOTAL * 4), ran(2, TOTAL, args=["may.csv"]), 2),
+        (ran(1, TOTAL * 4), ran(2, TOTAL, answer=True), 2),
+        (ran(1, TOTAL * 4), ran(2, TOTAL), 1),
+    ],
+    ids=["long check", "rerun", "download", "args", "answer", "short check"],
+)
+def test_the_working_script_is_not_a_check_or_a_first_look(first, second, chosen):
+    assert working_script([first, second], "See [the totals](out.xlsx).").number == chosen
