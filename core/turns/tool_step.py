@@ -1,5 +1,6 @@
 """Running a step, and fitting its result to the budget."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from core import threads
@@ -18,11 +19,14 @@ from core.tools.tool import Context, Tool, ToolError, ToolResult
 from core.turns.moves import close_calls, latest_reply, open_calls
 from core.turns.steps import steps
 from memory.codec import storable
-from memory.records.events import Asked, Call, Ended, Finished, Started
+from memory.records.events import Asked, Call, Ended, Finished, Image, Started
 
 _LARGEST_SAVED = 2_200_000
 _LARGEST_POSTED = 200_000
 _RESULT_OVERHEAD = 45
+_AROUND_A_PICTURE = 200
+"""The estimated tokens of its call, its caption and the remark on the room that is left."""
+_PLENTY_OF_PICTURES = 30
 _MASKED_INLINE = 20_000
 """A longer result is masked in a thread."""
 
@@ -95,7 +99,9 @@ async def _fitted(context: Context, result: ToolResult) -> ToolResult:
     text = text if text.strip() else note("no output")
     tokens = max(tokens - estimate_json(result.remarks), 0) if result.remarks else tokens
     if result.images and (pictures := sum(map(estimate_image, result.images))) < tokens:
-        tokens -= pictures
+        room = _room_for_pictures(task, result.images)
+        result = replace(result, remarks=(*result.remarks, *room))
+        tokens = max(tokens - pictures - estimate_json(room), 0)
     elif result.images:
         result, text = replace(result, images=()), f"{text}\n{note('no room for image')}"
     if fits(text, tokens, context.characters):
@@ -109,6 +115,16 @@ async def _fitted(context: Context, result: ToolResult) -> ToolResult:
         rest, path = note("rest lost", reason=error.strerror), ""
     shown = clip(text, tokens, rest=rest, characters=context.characters)
     return replace(result, text=shown, cut=shown != text, saved=path)
+
+
+def _room_for_pictures(task: Task, images: Sequence[Image]) -> tuple[str, ...]:
+    """How many more like these fit before a compaction, unless that is plenty."""
+    sizes = list(map(estimate_image, images))
+    each = max(sizes) + _AROUND_A_PICTURE
+    more = max(task.budget.ceiling - task.estimated_tokens - sum(sizes), 0) // each
+    if more >= _PLENTY_OF_PICTURES:
+        return ()
+    return (note("room for pictures", more=more, at_once=max(task.budget.results // each, 1)),)
 
 
 def _head_and_tail(text: str) -> str:

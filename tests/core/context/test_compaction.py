@@ -1,6 +1,7 @@
 """Stages 2 to 4: what leaves the view, what stays in it, and how to get the rest back."""
 
 import base64
+import json
 import re
 import sqlite3
 import time
@@ -67,6 +68,24 @@ async def test_a_crowded_request_loses_its_pictures_before_its_words(harness):
 
     assert "no longer shown" in text_of(harness.requests[-1])
     assert all(page("request", 7000) in text_of(request) for request in harness.requests)
+
+
+async def test_a_picture_comes_with_the_number_that_still_fit(harness):
+    task = await harness.begin("Look at the scans")
+    write_file(task.place, "a.png", base64.b64decode(picture(1568).data))
+    write_file(task.place, "icon.png", base64.b64decode(picture(16).data))
+    reads = [call("file_read", path=path) for path in ["icon.png", *["a.png"] * 9]]
+    for number, read in enumerate(reads):
+        read["input"]["count"] = number + 1  # The same call again would count as no progress.
+
+    await harness.work(task, *reads, say("Done."))
+
+    assert "more pictures" not in last_result(harness.requests[1])
+    told = last_result(harness.requests[2])
+    more = int(re.search(r"At most (\d+) more pictures", told)[1])
+    in_view = [json.dumps(request).count('"type": "image"') for request in harness.requests]
+    assert max(in_view) == in_view[2] + more
+    assert "One reply can read 4." in told
 
 
 async def test_pictures_just_read_take_the_place_of_those_already_seen(harness):
