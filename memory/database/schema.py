@@ -36,12 +36,10 @@ def read_only(path: Path, wait: float = 5) -> "closing[sqlite3.Connection]":
 
 
 def open_migrated(path: Path, schema: Schema, wait: float) -> sqlite_utils.Database:
-    migrations = _migrations(schema)
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     if not path.exists():
         _create(path, schema)
-    # A crash in the switch to WAL leaves a journal, which only a writer can roll back.
-    elif not Path(f"{path}-journal").exists() and is_newer(path, schema, wait):
+    elif _has_only_a_log(path) and is_newer(path, schema, wait):
         raise NewerDatabaseError(path)
     # Whichever thread opens one too many closes the oldest.
     connection = sqlite3.connect(
@@ -49,6 +47,8 @@ def open_migrated(path: Path, schema: Schema, wait: float) -> sqlite_utils.Datab
     )
     db = sqlite_utils.Database(connection, execute_plugins=False)
     try:
+        if not (applied := _applied(db, schema)) <= scripts(schema).keys():
+            raise NewerDatabaseError(path)
         db.enable_wal()
         # A workspace commits some twenty times a task, so it waits for the disk only in `sync`.
         synchronous = "NORMAL" if schema == "workspace" else "FULL"
@@ -58,14 +58,22 @@ def open_migrated(path: Path, schema: Schema, wait: float) -> sqlite_utils.Datab
             f"PRAGMA soft_heap_limit = {_ALL_CACHES};"
         )
         checkpoints.configure(db.conn)
-        if migrations.pending(db):
+        if applied != scripts(schema).keys():
             db.conn.execute("BEGIN IMMEDIATE")  # Another process may be migrating too.
-            migrations.apply(db)
+            _migrations(schema).apply(db)
             db.commit()
     except BaseException:
         db.close()
         raise
     return db
+
+
+def _has_only_a_log(path: Path) -> bool:
+    """Only then is a reader worth its own pass over the schema.
+
+    A crash in the switch to WAL also leaves a journal, which only a writer can roll back.
+    """
+    return Path(f"{path}-wal").exists() and not Path(f"{path}-journal").exists()
 
 
 def _create(path: Path, schema: Schema) -> None:
@@ -90,8 +98,11 @@ def is_newer(path: Path, schema: Schema, wait: float = 5) -> bool:
     # Read-only, since even closing a writable connection may fold the log into the file.
     with read_only(path, wait) as reader:
         db = sqlite_utils.Database(reader, execute_plugins=False)
-        applied = {migration.name for migration in _migrations(schema).applied(db)}
-    return not applied <= set(scripts(schema))
+        return not _applied(db, schema) <= scripts(schema).keys()
+
+
+def _applied(db: sqlite_utils.Database, schema: Schema) -> set[str]:
+    return {migration.name for migration in _migrations(schema).applied(db)}
 
 
 @cache

@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -31,6 +32,20 @@ def test_a_database_from_a_newer_version_is_refused_untouched(tmp_path):
         db.value("SELECT 1")
 
     assert db.path.read_bytes() == before
+
+
+def test_a_newer_versions_log_is_not_folded_into_its_file(tmp_path):
+    db = Database(tmp_path / "running" / "worktop.db")
+    db.insert("_sqlite_migrations", migration_set="workspace", name="999_future", applied_at="")
+    killed = shutil.copytree(db.path.parent, tmp_path / "killed")
+    db.close()
+    files = [killed / "worktop.db", killed / "worktop.db-wal"]
+    before = [file.read_bytes() for file in files]
+
+    with pytest.raises(NewerDatabaseError):
+        Database(files[0]).value("SELECT 1")
+
+    assert [file.read_bytes() for file in files] == before
 
 
 def test_a_failed_transaction_leaves_nothing_and_an_inner_one_spares_the_outer(tmp_path):
