@@ -170,20 +170,6 @@ def available(place: Place) -> set[str]:
     return names | dict(installed(place)).keys()
 
 
-def has_program(place: Place, program: str) -> bool:
-    for folder in ("/usr/local/bin", "/usr/bin", "/bin", f"{place.home}/.local/bin"):
-        with suppress(OSError), filesystem.open_file(place, f"{folder}/{program}"):
-            return True
-    return False
-
-
-def has_package(place: Place, name: str) -> bool:
-    """Whether a script can import it. Unlike `available`, this reads no package's records."""
-    with suppress(OSError), filesystem.open_folder(place, f"{toolchain.site(place)}/{name}"):
-        return True
-    return name in library_modules()
-
-
 def _package_name(dist_info: str) -> str:
     return dist_info.split("-")[0].lower().replace("_", "-")
 

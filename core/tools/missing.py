@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextlib import suppress
 
 from core.prompts import note
 from core.sandbox import filesystem, needs
@@ -27,13 +28,14 @@ _PROGRAMS = """
 """
 _LIBRARIES = "numpy scipy sympy networkx scikit-learn beautifulsoup4 pyyaml xlrd"
 """Those worth naming beside the ones in the tool's description."""
+_FOLDERS = ("/usr/local/bin", "/usr/bin", "/bin")
 
 
 def advice(place: Place, output: str) -> tuple[str, ...]:
     """For a failed run's output. It reads the disk, so call this off the loop."""
     last = output[-_LAST_CHARACTERS:]
     if _PROGRAM.search(last):
-        programs = [name for name in _PROGRAMS.split() if needs.has_program(place, name)]
+        programs = [name for name in _PROGRAMS.split() if _is_present(place, name)]
         return (note("missing program", names=", ".join(["python", "bash", *programs])),)
     if clash := _file_named_like_a_library(place, last):
         return (note("library name", name=clash),)
@@ -62,3 +64,10 @@ def _file_named_like_a_library(place: Place, error: str) -> str:
     own = [f for f in named if f.startswith(f"{place.work}/")][:_MOST_FOLDERS]
     files = {name for folder in (".", *own) for name in filesystem.entries_if_any(place, folder)}
     return next((name for name in names if f"{name}.py" in files), "")
+
+
+def _is_present(place: Place, program: str) -> bool:
+    for folder in (*_FOLDERS, f"{place.home}/.local/bin"):
+        with suppress(OSError), filesystem.open_file(place, f"{folder}/{program}"):
+            return True
+    return False

@@ -15,8 +15,6 @@ from core.learning.corrections import corrected_task
 from core.learning.earlier_work.pointers import pointer
 from core.learning.earlier_work.precedents import offer
 from core.prompts import note
-from core.sandbox import needs
-from core.sandbox.place import Place
 from core.task import Task
 from core.turns.follow_ups import earlier_exchanges
 from memory.codec import storable
@@ -49,7 +47,6 @@ def begin(task: Task, said: Said, zone: str, setting: str, *, may_follow_up: boo
         lines.append(task.mask(storable(setting)))
     hosts = one_line(", ".join(task.agent.egress.policy.only or ()), 300)
     lines.append(note("only hosts", hosts=hosts) if hosts else note("internet"))
-    lines.append(_on_what_is_installed(task.place))
     # A new frame has all of L1 and of the standing guidance in its system prompt.
     lines += [] if reframed else [index.news(known)]
     news = () if reframed else tuple(entry for entry in index.entries if entry not in known)
@@ -69,13 +66,6 @@ def shown_in(task: Task) -> Callable[[str], bool]:
     framed = [event.messages for event in task.view if isinstance(event, Framed)]
     view = json.dumps([framed, messages(task.view)])
     return lambda text: json.dumps(task.mask(text))[1:-1] in view
-
-
-def _on_what_is_installed(place: Place) -> str:
-    """A compiler and scipy decide how to go about a task. Anything else is named once missed."""
-    compiler = "yes" if needs.has_program(place, "g++") else "no"
-    scipy = "yes" if needs.has_package(place, "scipy") else "no"
-    return note("installed", compiler=compiler, scipy=scipy)
 
 
 def _on_secrets(task: Task) -> list[str]:

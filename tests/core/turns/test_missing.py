@@ -1,16 +1,13 @@
 """A script that lacks a program or a module is told what is there. The sandbox is real."""
 
 import shutil
-from importlib.util import find_spec
 
 import pytest
 
-from core.sandbox.filesystem import write_file
 from core.sandbox.run import Sandbox
-from core.sandbox.running.toolchain import site
 from tests.core.context.harness import LoopHarness
 from tests.emulators.anthropic import call, say
-from tests.rig.world import last_result, text_of
+from tests.rig.world import last_result
 
 
 async def result_of(tmp_path, script, type):
@@ -77,17 +74,3 @@ async def test_writing_a_file_that_a_library_hides_says_so(tmp_path, path, told)
     await bot.do("Write it", call("file_write", path=path, content="x = 1"), say("Done."))
     bot.close()
     assert ("rename it" in last_result(bot.requests[-1])) == told
-
-
-async def test_a_request_says_whether_a_compiler_and_scipy_are_there(tmp_path):
-    bot = LoopHarness(tmp_path)
-    task = await bot.do("Solve it", say("Done."))
-    compiler = "yes" if shutil.which("g++", path="/usr/local/bin:/usr/bin") else "no"
-    scipy = "yes" if find_spec("scipy") else "no"
-    assert f"g++: {compiler}. scipy: {scipy}." in text_of(bot.requests[0])
-
-    write_file(task.place, f"{site(task.place)}/scipy/__init__.py", b"")
-    write_file(task.place, "~/.local/bin/g++", b"", executable=True)
-    await bot.do("And another", say("Done."))
-    bot.close()
-    assert "g++: yes. scipy: yes." in text_of(bot.requests[1])
