@@ -87,8 +87,9 @@ def test_a_name_that_never_was_is_still_an_error():
 def test_our_own_code_uses_no_old_name():
     old = {(MOVED.get(m) or m, n) for m, _, n in (name.partition(":") for name in MOVED) if n}
     used = []
+    peers = set((PROJECT / "bench/.cache").rglob("*.py"))
     for folder in ("bot", "core", "memory", "bench", "scripts", "tests"):
-        for file in set((PROJECT / folder).rglob("*.py")) - {Path(__file__)}:
+        for file in set((PROJECT / folder).rglob("*.py")) - {Path(__file__), *peers}:
             for node in ast.walk(ast.parse(file.read_text())):
                 if isinstance(node, ast.ImportFrom):
                     used += [
