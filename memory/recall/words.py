@@ -144,5 +144,5 @@ def _words(text: str) -> list[str]:
 def _stems(words: list[str]) -> str:
     distinct = list(set(words))
     stems = _stemmer.stemWords(distinct)
-    stem_of = dict(zip(distinct, map(_FORMS.get, stems, stems), strict=True))
+    stem_of: dict[str, str] = dict(zip(distinct, map(_FORMS.get, stems, stems), strict=True))
     return " ".join(map(stem_of.__getitem__, words))

@@ -20,7 +20,7 @@ from core.sandbox.place import Place
 from core.sandbox.run import Sandbox, Script
 from core.shapes.differences import differences
 from core.shapes.web import WebReads
-from memory.records.shapes import UNEXAMINED
+from memory.records.shapes import UNEXAMINED, Shape
 
 TABLE = "<table><tr><th>item<th>held<tr><td>Bolt<td>19</table>"
 GET = "import requests\nfor path in {!r}: requests.get('http://site.test' + path)"
@@ -209,3 +209,9 @@ def test_a_script_cannot_make_the_bot_hold_more_than_the_bound():
         reads.add([json.dumps(["x" * 100_000]), f"key {n % 30}", "x" * 300_000])
     texts = [text for _, text in reads.replies()]
     assert len(texts) == 20 and sum(text.count("\n") for text in texts) < 40
+
+
+def test_a_token_in_the_link_to_a_next_page_is_not_quoted():
+    link = "https://api.test/v2/posts?page=2&access_token=EAAGm0PX4ZCpsBA-made-up-token"
+    [warning] = differences("The reply", Shape("JSON"), Shape("JSON", more=True), link)
+    assert warning.endswith(': "https://api.test/v2/posts?page=2&access_token=…".')
