@@ -12,7 +12,12 @@ from click.testing import CliRunner
 from bot.cli import main
 from bot.features import memory, sops
 from bot.features.enabled import COMMANDS
+from tests.core.files.samples import workbook
+from tests.core.learning.teaching import command, tell
+from tests.emulators.anthropic import call, say
 from tests.journeys.unattended.test_jobs import make
+from tests.journeys.unattended.test_mcp import CLOCK, configure
+from tests.rig.world import last_result, text_of
 from tests.test_docs import PAGES, PROJECT
 
 WRITTEN = [page for page in PAGES if page.name != "reference.md"]
@@ -106,16 +111,31 @@ def test_a_wrong_command_or_flag_would_be_found(tmp_path):
     assert [unknown_in(words) for words in shell_commands(page)] == [["lisst"], ["--fiel"]]
 
 
+def block_of(page, words):
+    """A page's one shell block that holds these words."""
+    blocks = re.findall(r"(?s)```sh\n(.*?)```", (PROJECT / "docs" / page).read_text("utf-8"))
+    [block] = (block for block in blocks if words in block)
+    return block
+
+
+async def run_in(world, block, typed=""):
+    """Run each line as the installed program, beside the emulators. Returns their outputs."""
+    outputs = []
+    for line in block.splitlines():
+        code, output, errors = await world.cli(*shlex.split(line, comments=True)[1:], stdin=typed)
+        assert code == 0, f"{line}\n{output}{errors}"
+        outputs.append(output)
+    return outputs
+
+
 @pytest.fixture
 def run_block(tmp_path, monkeypatch):
-    """Run a page's shell block that holds these words, in an empty home. Returns its output."""
+    """Run a page's shell block in an empty home. Returns its output."""
     monkeypatch.setenv("WORKTOP_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
 
     def run(page, words, typed=None):
-        blocks = re.findall(r"(?s)```sh\n(.*?)```", (PROJECT / "docs" / page).read_text("utf-8"))
-        [block] = (block for block in blocks if words in block)
-        return "".join(worktop(line, typed) for line in block.splitlines())
+        return "".join(worktop(line, typed) for line in block_of(page, words).splitlines())
 
     return run
 
@@ -155,6 +175,41 @@ def test_the_examples_of_injected_secrets_run(run_block):
 
     listed = worktop("worktop secrets")
     assert all(word in listed for word in ("GITHUB_TOKEN", "api.github.com", "X-Api-Key"))
+
+
+async def test_the_first_commands_run(at_terminal):
+    model = at_terminal.model
+    model.script = [call("get_time", city="Oslo"), say("Noon."), say("North sold most.")]
+    (at_terminal.folder / "sales.xlsx").write_bytes(workbook(May=[["region"], ["Northmost"]]))
+
+    checked, answer, _ = await run_in(at_terminal, block_of("start.md", "worktop doctor"))
+
+    assert re.search(r"ok +sandbox", checked) and "North sold most." in answer
+    assert "Northmost" in text_of(model.requests[-1])
+
+
+async def test_the_examples_for_a_slack_workspace_run(on_slack):
+    chat = (await on_slack.start()).chat()
+    await tell(on_slack, chat, "The office closes at six")
+    await command(on_slack, chat, "/memory forget #1")
+    block = block_of("connect.md", "--workspace") + block_of("memory.md", "memory hidden")
+    block = block.replace("slack-T01", "slack-T0HOME").replace("D0123", chat.channel)
+
+    _, hidden, _ = await run_in(on_slack, block, typed="a-made-up-value\n")
+
+    await on_slack.chat(shared=True).asks("/secrets", "GITHUB_TOKEN")
+    assert "closes at six" in hidden
+    await chat.asks("/memory hidden", "None of your tasks")
+
+
+async def test_the_examples_of_outside_tools_run(on_telegram):
+    configure(on_telegram, time=CLOCK)
+    script = f"set -e\n{block_of('connect.md', 'agent mcp list')}"
+    on_telegram.model.script = [call("code_run", type="bash", script=script), say("Done.")]
+
+    await (await on_telegram.start()).chat().asks("What time is it in Tokyo?", "Done.")
+
+    assert last_result(on_telegram.model.requests[-1]).count("+09:00") == 2
 
 
 def test_the_evaluations_examples_name_what_it_can_play():
