@@ -12,8 +12,11 @@ def pointer(sop: Listing, *, ask_for_script: bool = True) -> str:
     judged = isinstance(sop, Sop) and sop.procedure.judge
     if sop.replayable:
         usage = one_line(sop.usage or "no arguments", 200)
-        how = "replay, then judge" if judged else "replay"
-        return f"{line} {note(how, name=sop.name, usage=usage)}"
+        if not judged:
+            return f"{line} {note('replay', name=sop.name, usage=usage)}"
+        # The description tells of the whole job, so the script would seem to do all of it.
+        rest = note("left to you", judge=one_line(judged, 300))
+        return f"{line} {note('replay, then judge', name=sop.name, usage=usage)}\n{rest}"
     if ask_for_script and sop.verified:
         return f"{line} {note('read, then judge' if judged else 'read, then script')}"
     return line

@@ -105,7 +105,8 @@ async def test_what_needs_judgement_is_never_passed_off_as_the_answer(on_telegra
     world, chat = await on_telegram.start(), on_telegram.chat()
     await save(world, chat, judge="Which invoices are disputed")
 
-    done = await do(world, chat, "Go", replay("Three open", answer=True), answer="One is.")
+    done = await do(world, chat, "Total the invoices", replay("3", answer=True), answer="One is.")
+    assert "leaves this to you: Which invoices are disputed" in done.first
     assert "judge this: Which invoices are disputed" in done.result and "One is." in chat.texts()
 
     told = await command(world, chat, "/sops run invoice-total Four")
