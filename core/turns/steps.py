@@ -87,21 +87,24 @@ def working_script(done: Sequence[Step], answer: str = "") -> Step | None:
 
     A check reads a file that the answer links and makes none, or is much shorter than the longest.
     """
-    worked = [step for step in done if step.ok and step.script]
-    if not worked or wants_answer(worked[-1].call):
-        return worked[-1] if worked else None
-    linked, working = set[str](), list[Step]()
-    for step in worked:
-        made, given = step.result.files if step.result else (), str(step.inputs)
-        if made or not any(name in given for name in linked):
+    made, working, readers = set[str](), list[Step](), set[int]()
+    for step in (each for each in done if each.ok and each.script):
+        own = step.result.files if step.result else ()
+        read = [] if own else [name for name in made if name in str(step.inputs)]
+        if wants_answer(step.call) or not any(f"{name})" in answer for name in read):
             working.append(step)
-        linked.update(name for name in made if f"{name})" in answer)
+        if read:
+            readers.add(step.number)
+        made.update(own)
+    if not working:
+        return None
     longest = max(working, key=lambda step: len(step.script))
 
     def is_substantial(step: Step) -> bool:
         # The model is asked to give the real script args. A long look at the data seldom has any.
-        first_with_args = bool(step.inputs.get("args")) and not longest.inputs.get("args")
-        return first_with_args or 3 * len(step.script) >= len(longest.script)
+        first_with_args = step.inputs.get("args") and not longest.inputs.get("args")
+        meant = (first_with_args or wants_answer(step.call)) and step.number not in readers
+        return bool(meant) or 3 * len(step.script) >= len(longest.script)
 
     return next(filter(is_substantial, reversed(working)))
 

@@ -107,8 +107,19 @@ async def test_a_folded_step_keeps_the_word_in_which_it_differs(bot):
         (ran(1, TOTAL * 4), ran(2, TOTAL, args=["may.csv"]), 2),
         (ran(1, TOTAL * 4), ran(2, TOTAL, answer=True), 2),
         (ran(1, TOTAL * 4), ran(2, TOTAL), 1),
+        (ran(1, TOTAL, ("out.xlsx",)), ran(2, "show('out.xlsx')", answer=True), 1),
+        (ran(1, TOTAL, ("sums.csv",)), ran(2, "show(argv[1])", args=["sums.csv"]), 1),
     ],
-    ids=["long check", "rerun", "download", "args", "answer", "short check"],
+    ids=[
+        "long check",
+        "rerun",
+        "download",
+        "args",
+        "answer",
+        "short check",
+        "print",
+        "print by args",
+    ],
 )
 def test_the_working_script_is_not_a_check_or_a_first_look(first, second, chosen):
     assert working_script([first, second], "See [the totals](out.xlsx).").number == chosen
