@@ -140,7 +140,8 @@ def _spawn(
         def as_fd(data: bytes) -> int:
             fds.append(fd := _anonymous_file())
             temporary.callback(os.close, fd)
-            os.pwrite(fd, data, 0)
+            if os.pwrite(fd, data, 0) < len(data):
+                raise OSError("a file for the run could not be written whole")
             return fd
 
         repair(place, PurePosixPath(toolchain.site(place)))
