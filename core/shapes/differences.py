@@ -16,8 +16,11 @@ from memory.records.shapes import UNEXAMINED, Column, Shape, Table
 
 _HASHED = "\0"
 _LONGEST_LINK = 300
-_TOKEN = re.compile(r"[\w%+~-]{20,}")
-"""A link may carry one that the script obtained as it ran, and a warning may go to a channel."""
+_PRIVATE = re.compile(r'(?<=//)[^/]*(?=@)|(?<==)(?!\d{1,7}(&|$))[^&]+|(?<=: )["\[{].*|\w{20,}')
+"""A link's user, its values but for small numbers, a cursor, and a long run of letters and digits.
+
+Any may be a token that the script obtained as it ran, and a warning may go to a channel.
+"""
 _PERIOD = re.compile(rf"\d+|(?<![a-z]){MONTH}(?![a-z])", re.I)
 # A script that reads the first encoding reads these too.
 _ALSO_READS = {
@@ -52,7 +55,7 @@ def differences(name: str, old: Shape, new: Shape, next_page: str = "") -> list[
         return [f"{name} is {new.kind}, and was {old.kind}."]
     found = []
     if new.more and not old.more:
-        link = f': "{one_line(_TOKEN.sub("…", next_page), _LONGEST_LINK)}"' if next_page else ""
+        link = f': "{one_line(_PRIVATE.sub("…", next_page), _LONGEST_LINK)}"' if next_page else ""
         found.append(f"{name} leads to a next page, which this run did not fetch{link}.")
     if old.delimiter and new.delimiter and new.delimiter != old.delimiter:
         found.append(f"{name} is separated by {new.delimiter}, and was by {old.delimiter}.")

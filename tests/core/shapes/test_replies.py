@@ -211,7 +211,18 @@ def test_a_script_cannot_make_the_bot_hold_more_than_the_bound():
     assert len(texts) == 20 and sum(text.count("\n") for text in texts) < 40
 
 
-def test_a_token_in_the_link_to_a_next_page_is_not_quoted():
-    link = "https://api.test/v2/posts?page=2&access_token=EAAGm0PX4ZCpsBA-made-up-token"
+@pytest.mark.parametrize(
+    ("link", "quoted"),
+    [
+        ("/posts?page=2&api_key=0123456789abcdef", "/posts?page=2&api_key=…"),
+        ("/posts?sig=ab/cd+ef==&page=2", "/posts?sig=…&page=2"),
+        ("https://ann:hunter2@api.test/2", "https://…@api.test/2"),
+        ("/s/EAAGm0PX4ZCpsBAmadeUpToken/2", "/s/…/2"),
+        ('nextPageToken: "abc"', "nextPageToken: …"),
+        ("has_more: true", "has_more: true"),
+        ("/reports/quarterly-sales-2026/2", "/reports/quarterly-sales-2026/2"),
+    ],
+)
+def test_what_may_be_a_token_in_the_link_to_a_next_page_is_not_quoted(link, quoted):
     [warning] = differences("The reply", Shape("JSON"), Shape("JSON", more=True), link)
-    assert warning.endswith(': "https://api.test/v2/posts?page=2&access_token=…".')
+    assert warning.endswith(f': "{quoted}".')
