@@ -127,7 +127,8 @@ async def test_the_doctor_reaches_the_model(world):
 
     [line] = [line for line in output.splitlines() if "model:" in line]
     print(line)
-    assert line.startswith("ok")
+    # This model seldom completes a tool call, and then the doctor rightly warns of that.
+    assert "model.gguf answers, " in line and not line.startswith("failed")
 
 
 @pytest.mark.parametrize(
