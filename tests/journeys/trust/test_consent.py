@@ -30,15 +30,23 @@ def held(*turns):
     return script, gate
 
 
-@pytest.mark.parametrize("cap", ["task_cap", "user_day_cap", "day_cap"])
-async def test_a_yes_with_more_words_lifts_no_cap(either, cap):
+@pytest.mark.parametrize(
+    ("cap", "question"),
+    [
+        ("task_cap", "Shall I continue"),
+        ("user_day_cap", "Answer Continue"),
+        ("day_cap", "Answer Continue"),
+    ],
+)
+async def test_a_yes_with_more_words_lifts_no_cap(either, cap, question):
     model, chat = either.model, either.chat()
     model.script = [WRITE, say("Finished.")]
     await either.start(**{cap: 0.0001})
 
-    await chat.asks("Write a file", "spending cap")
+    # The owner's alert names the cap too, and a yes that overtakes its question answers nothing.
+    await chat.asks("Write a file", question)
     for words in ("Ok, stop", "yes, that is far too much"):
-        await chat.asks(words, "spending cap")
+        await chat.asks(words, question)
     assert len(model.requests) == 1
 
     await chat.asks("ok", "Finished.")
