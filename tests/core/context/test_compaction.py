@@ -82,10 +82,10 @@ async def test_a_picture_comes_with_the_number_that_still_fit(harness):
 
     assert "more pictures" not in last_result(harness.requests[1])
     told = last_result(harness.requests[2])
-    more = int(re.search(r"At most (\d+) more pictures", told)[1])
+    more = int(re.search(r"After (\d+) more pictures", told)[1])
     in_view = [json.dumps(request).count('"type": "image"') for request in harness.requests]
     assert max(in_view) == in_view[2] + more
-    assert "One reply can read 4." in told
+    assert "up to 4 in one reply" in told
 
 
 async def test_pictures_just_read_take_the_place_of_those_already_seen(harness):
