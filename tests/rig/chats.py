@@ -22,12 +22,15 @@ class Conversation:
     def texts(self):
         return [sent.text for sent in self.sent()]
 
-    async def sees(self, words):
+    def holding(self, words):
+        return [sent for sent in self.sent() if words in sent.text and "Working…" not in sent.text]
+
+    async def sees(self, words, *, but=()):
         """Wait for a message that holds these words and was not returned before."""
 
         def news():
-            unread = (s for s in self.sent() if not any(s is seen for seen in self.read))
-            return next((s for s in unread if words in s.text and "Working…" not in s.text), None)
+            old = set(map(id, [*self.read, *but]))
+            return next((sent for sent in self.holding(words) if id(sent) not in old), None)
 
         try:
             self.read.append(await until(news))
@@ -36,8 +39,10 @@ class Conversation:
         return self.read[-1]
 
     async def asks(self, text, expecting, **how):
+        """A message that was there already is no reply, and would let the test run ahead."""
+        earlier = self.holding(expecting)
         await self.say(text, **how)
-        return await self.sees(expecting)
+        return await self.sees(expecting, but=earlier)
 
 
 @dataclass
