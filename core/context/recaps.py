@@ -73,12 +73,16 @@ def with_questions(events: Sequence[Event]) -> list[Event]:
 
 def shorten_results(turn: Sequence[Event], tokens: int, task: int) -> list[Event]:
     """Cut each result to `tokens`. Calls stay exact, since a model imitates its own."""
-    answers = {step.number for step in steps(turn) if step.call.tool == "ask_user"}
+    done = steps(turn)
+    answers = {step.number for step in done if step.call.tool == "ask_user"}
+    # History does not show what a read of memory gave, since that may have been forgotten.
+    look_ups = {step.number for step in done if step.reads_memory}
 
     def shortened(event: Event) -> Event:
         if not isinstance(event, Finished) or event.step in answers:
             return event
-        rest = note("rest of step", task=task, step=event.step)
+        name = "rest of look-up" if event.step in look_ups else "rest of step"
+        rest = note(name, task=task, step=event.step)
         return replace(event, text=clip(event.text, max(tokens, 0), rest=rest))
 
     return [shortened(without_images(event)) for event in turn]

@@ -177,7 +177,7 @@ def _task_page(task: Task, number: int, step_number: int | None) -> MemoryPage:
     lines += [step.line for step in done]
     lines += [f"Outcome ({e.ending}): {e.text}" for e in events if isinstance(e, Ended)]
     # A search of memory holds its own keyword, and would be found by the next.
-    own = (step for step in done if step.call.tool != "file_read" or step.observes)
+    own = (step for step in done if not step.reads_memory)
     # A step's first line is in the list above. It is blanked, so that it is found only once.
     whole = {f"memory/history/{number}/{s.number}": _step(s).removeprefix(s.line) for s in own}
     return MemoryPage("\n".join(lines), steps=whole)
@@ -186,8 +186,7 @@ def _task_page(task: Task, number: int, step_number: int | None) -> MemoryPage:
 def _step(step: Step) -> str:
     inputs = (f"{k}: {v if isinstance(v, str) else encode(v)}" for k, v in step.inputs.items())
     # What memory said then may have been forgotten since.
-    stale = step.call.tool == "file_read" and not step.observes
-    result = "Read that path again for what it holds now." if stale else step.output
+    result = "Read that path again for what it holds now." if step.reads_memory else step.output
     return "\n".join([step.line, f"tool: {step.call.tool}", *inputs, "result:", result])
 
 

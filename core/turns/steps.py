@@ -63,6 +63,10 @@ class Step:
         return self.call.observes
 
     @property
+    def reads_memory(self) -> bool:
+        return self.call.tool == "file_read" and not self.observes
+
+    @property
     def line(self) -> str:
         return f"{self.number}. {self.summary}{'' if self.ok or not self.result else ' (failed)'}"
 

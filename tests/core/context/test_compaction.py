@@ -11,10 +11,10 @@ from functools import partial
 import pytest
 
 from core import lifecycle
-from core.context.recaps import anchor
+from core.context.recaps import anchor, shorten_results
 from core.sandbox.filesystem import write_file
 from core.turns.steps import Step
-from memory.records.events import Call, Finished, Noted
+from memory.records.events import Call, Finished, Noted, Started
 from tests.core.context.harness import Tokenizer, page, picture
 from tests.emulators.anthropic import Turn, call, say, think
 from tests.emulators.anthropic.turns import as_turn
@@ -206,12 +206,28 @@ def test_a_crowded_anchor_names_the_first_and_latest_steps_and_the_age_of_key_in
     ]
     gone[19] = replace(gone[19], call=saving)
 
-    crowded = anchor(1, gone, "Plan", 45)
+    crowded = anchor(1, gone, "Plan", 75)
 
     assert "\n1. Work\n2. Work\n3. Work\n… (memory/history/1 lists them all)\n" in crowded
     assert "40. Work\nYour key_info" in crowded
     assert "from step 20" in crowded and "from step" not in anchor(1, gone[:20], "Plan", 45)
     assert "update_working_checkpoint" in anchor(1, gone[:19], "", 45)
+    assert "add what they find to it" in crowded
+
+
+@pytest.mark.parametrize(
+    ("path", "rest"),
+    [
+        ("ledger.txt", "Read it at memory/history/1/7."),
+        ("memory/history/1", "Repeat that call"),
+        ("memory/facts", "Repeat that call"),
+    ],
+)
+def test_a_cut_result_points_to_its_step_only_if_that_shows_it(path, rest):
+    read = Call("id", "file_read", {"path": path})
+    turn = [Started(7, read, "Reading"), Finished(7, "id", True, page(7))]
+
+    assert rest in shorten_results(turn, 100, 1)[-1].text
 
 
 async def test_a_call_larger_than_the_budget_leaves_its_result_in_view(harness):
