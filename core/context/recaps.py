@@ -18,6 +18,7 @@ LONG_TASK_TOKENS = 3000
 """A finished task whose steps take more tokens than this is summarised when the next starts."""
 _FIRST_STEPS = 3
 _LATEST_STEPS = 8
+_LATEST_LOOK_UPS = 3
 _MOST_FILES = 20
 _E = TypeVar("_E", bound=Event)
 
@@ -76,12 +77,12 @@ def shorten_results(turn: Sequence[Event], tokens: int, task: int) -> list[Event
     done = steps(turn)
     answers = {step.number for step in done if step.call.tool == "ask_user"}
     # History does not show what a read of memory gave, since that may have been forgotten.
-    look_ups = {step.number for step in done if step.reads_memory}
+    from_memory = {step.number for step in done if step.reads_memory}
 
     def shortened(event: Event) -> Event:
         if not isinstance(event, Finished) or event.step in answers:
             return event
-        name = "rest of look-up" if event.step in look_ups else "rest of step"
+        name = "rest of memory" if event.step in from_memory else "rest of step"
         rest = note(name, task=task, step=event.step)
         return replace(event, text=clip(event.text, max(tokens, 0), rest=rest))
 
@@ -91,6 +92,10 @@ def shorten_results(turn: Sequence[Event], tokens: int, task: int) -> list[Event
 def anchor(task: int, gone: Sequence[Step], key: str, tokens: int) -> str:
     """The note that replaces steps that have left the view: their summaries, and `key_info`."""
     held = [note("key info", text=key) if key else note("no key info")]
+    if look_ups := [step.summary for step in gone if step.reads_history][-_LATEST_LOOK_UPS:]:
+        held.insert(0, note("looked up", summaries=one_line("; ".join(look_ups), 150)))
+        tokens -= estimate_json(held[0])
+        gone = [step for step in gone if not step.reads_history]
     saved = [step for step in gone if step.ok and step.inputs.get("key_info") == key]
     if saved and saved[-1] is not gone[-1]:
         held.append(note("key info is older", step=saved[-1].number))

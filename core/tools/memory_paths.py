@@ -10,7 +10,7 @@ from core.sandbox import filesystem
 from core.task import Task
 from core.tools.kept_files import lay_out_kept
 from core.tools.tool import ToolError
-from core.turns.steps import Step, steps
+from core.turns.steps import Step, checkpoints, steps
 from memory.codec import encode
 from memory.forgetting.sweeping import catch_up
 from memory.knowledge.facts import Fact
@@ -172,12 +172,14 @@ def _task_page(task: Task, number: int, step_number: int | None) -> MemoryPage:
             if step.number == step_number:
                 return MemoryPage(_step(step))
         raise ToolError(f"Task {number} has no such step. memory/history/{number} lists them.")
+    done = [step for step in done if not step.reads_history]
     lines = [f"{event.role.title()}: {event.shown}" for event in events if isinstance(event, Said)]
     lines += [f"Steps, each at memory/history/{number}/STEP:"] if done else []
     lines += [step.line for step in done]
     lines += [f"Outcome ({e.ending}): {e.text}" for e in events if isinstance(e, Ended)]
-    # A search of memory holds its own keyword, and would be found by the next.
-    own = (step for step in done if not step.reads_memory)
+    # A search of memory holds its own keyword, and each checkpoint repeats the one before.
+    replaced = checkpoints(done)[:-1]
+    own = (step for step in done if not (step.reads_memory or step in replaced))
     # A step's first line is in the list above. It is blanked, so that it is found only once.
     whole = {f"memory/history/{number}/{s.number}": _step(s).removeprefix(s.line) for s in own}
     return MemoryPage("\n".join(lines), steps=whole)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from core.turns.answers import wants_answer
-from memory.records.events import Call, Event, Finished, Noted, Said, Started
+from memory.records.events import Call, Event, Finished, Noted, Said, Started, memory_path
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,12 @@ class Step:
     @property
     def reads_memory(self) -> bool:
         return self.call.tool == "file_read" and not self.observes
+
+    @property
+    def reads_history(self) -> bool:
+        """It looks up earlier steps, and so adds nothing to them."""
+        parts = memory_path(self.inputs.get("path")) if self.reads_memory else None
+        return (parts or [])[:1] == ["history"]
 
     @property
     def line(self) -> str:
@@ -130,5 +136,9 @@ def typed_request(events: Iterable[Event]) -> str:
 
 def key_info(events: Sequence[Event]) -> str:
     """The latest working checkpoint."""
-    saved = (s for s in reversed(steps(events)) if s.call.tool == "update_working_checkpoint")
-    return next((str(step.call.arguments["key_info"]) for step in saved if step.ok), "")
+    saved = checkpoints(steps(events))
+    return str(saved[-1].call.arguments["key_info"]) if saved else ""
+
+
+def checkpoints(done: Sequence[Step]) -> list[Step]:
+    return [step for step in done if step.ok and step.call.tool == "update_working_checkpoint"]

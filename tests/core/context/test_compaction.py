@@ -138,6 +138,35 @@ async def test_a_keyword_on_the_task_searches_the_results_of_its_steps(harness):
     assert 'No line holds "nowhere", here or in the steps' in missed
 
 
+async def test_a_search_of_the_task_finds_no_look_up_and_no_replaced_key_info(harness):
+    saving = [call("update_working_checkpoint", key_info=f"Total {n}") for n in (1, 2)]
+    search = call("file_read", path="memory/history/1", keyword="total", note="Check the total")
+
+    await harness.do("Add", *saving, search, search, say("Done."))
+
+    first, second = map(last_result, harness.requests[-2:])
+    assert first == second and re.findall(r"\[In (.+)\]", first) == ["memory/history/1/2"]
+
+
+async def test_look_ups_that_go_round_in_circles_are_no_progress(harness):
+    def look_ups(number):
+        listing = call("file_read", path="memory/history/1")
+        return Turn([call("file_read", path="memory/history/1", keyword=f"k{number}"), listing])
+
+    await harness.do("Print", *printing(harness, 1, 60), *map(look_ups, range(4)), say("Done."))
+
+    warned = ["Change your strategy" in text_of(request) for request in harness.requests]
+    assert warned[-2:] == [False, True]
+
+
+def test_the_anchor_names_look_ups_but_offers_none_to_read_back():
+    work, look = Call("id", "code_run", {}), Call("id", "file_read", {"path": "memory/history/1"})
+
+    shown = anchor(1, [Step(1, work, "Add up"), Step(2, look, "Check the sum")], "", 200)
+
+    assert "\n1. Add up\n" in shown and "Check the sum" in shown and "2. " not in shown
+
+
 async def test_a_search_of_history_repeats_no_hit_pages_on_and_names_its_cap(harness):
     own = partial(call, "file_read", path="memory/history/1", keyword="Batch", note="Look")
     every = partial(call, "file_read", path="memory/history", note="Look")
