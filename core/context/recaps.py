@@ -92,14 +92,16 @@ def shorten_results(turn: Sequence[Event], tokens: int, task: int) -> list[Event
 def anchor(task: int, gone: Sequence[Step], key: str, tokens: int) -> str:
     """The note that replaces steps that have left the view: their summaries, and `key_info`."""
     held = [note("key info", text=key) if key else note("no key info")]
-    if look_ups := [step.summary for step in gone if step.reads_history][-_LATEST_LOOK_UPS:]:
-        held.insert(0, note("looked up", summaries=one_line("; ".join(look_ups), 150)))
-        tokens -= estimate_json(held[0])
-        gone = [step for step in gone if not step.reads_history]
     saved = [step for step in gone if step.ok and step.inputs.get("key_info") == key]
     if saved and saved[-1] is not gone[-1]:
         held.append(note("key info is older", step=saved[-1].number))
         tokens -= estimate_json(held[-1])
+    look_ups = [_sought(step) for step in gone if step.looks_up(task)][-_LATEST_LOOK_UPS:]
+    gone = [step for step in gone if not step.looks_up(task)]
+    looked_up = note("looked up", summaries="; ".join(look_ups))
+    if look_ups and estimate_json(looked_up) < tokens:
+        held.insert(0, looked_up)
+        tokens -= estimate_json(looked_up)
     # The first steps tend to read the rules and the layout, which the last ones still need.
     shown = set[int]()
     for step in [*gone[:_FIRST_STEPS], *reversed(gone[_FIRST_STEPS:])]:
@@ -110,6 +112,12 @@ def anchor(task: int, gone: Sequence[Step], key: str, tokens: int) -> str:
     for is_shown, run in groupby(gone, lambda step: step.number in shown):
         lines += [step.line for step in run] if is_shown else [gap]
     return "\n".join([*lines, *held])
+
+
+def _sought(look_up: Step) -> str:
+    """The model's note on it. Without one, its summary would not tell one search from another."""
+    keyword = None if look_up.call.arguments.get("note") else look_up.inputs.get("keyword")
+    return one_line(f'a search for "{keyword}"' if keyword else look_up.summary, 70)
 
 
 def recap(earlier: Iterable[TaskHistory], room: int, *, images: bool = True) -> list[Event]:

@@ -172,14 +172,16 @@ def _task_page(task: Task, number: int, step_number: int | None) -> MemoryPage:
             if step.number == step_number:
                 return MemoryPage(_step(step))
         raise ToolError(f"Task {number} has no such step. memory/history/{number} lists them.")
-    done = [step for step in done if not step.reads_history]
+    done = [step for step in done if not step.looks_up(number)]
     lines = [f"{event.role.title()}: {event.shown}" for event in events if isinstance(event, Said)]
     lines += [f"Steps, each at memory/history/{number}/STEP:"] if done else []
     lines += [step.line for step in done]
     lines += [f"Outcome ({e.ending}): {e.text}" for e in events if isinstance(e, Ended)]
-    # A search of memory holds its own keyword, and each checkpoint repeats the one before.
-    replaced = checkpoints(done)[:-1]
-    own = (step for step in done if not (step.reads_memory or step in replaced))
+    # A search of memory holds its own keyword, and would be found by the next.
+    own = [step for step in done if not step.reads_memory]
+    # Checkpoints tend to repeat each other, so the replaced ones are searched last.
+    replaced = {step.number for step in checkpoints(done)[:-1]}
+    own.sort(key=lambda step: step.number in replaced)
     # A step's first line is in the list above. It is blanked, so that it is found only once.
     whole = {f"memory/history/{number}/{s.number}": _step(s).removeprefix(s.line) for s in own}
     return MemoryPage("\n".join(lines), steps=whole)

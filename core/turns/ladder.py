@@ -115,12 +115,12 @@ def _is_guidance(event: Event) -> bool:
 
 
 def _since_progress(done: Sequence[Step]) -> list[Step]:
-    """The failures and repeats since a step did something new. No checkpoint or look-up does."""
+    """The failures and repeats since a step did something new. A new checkpoint is neither."""
     stalled = []
     for place, step in reversed(list(enumerate(done))):
         if not step.ok or any(_same_outcome(step, earlier) for earlier in done[:place]):
             stalled.append(step)
-        elif step.call.tool in ACTING_TOOLS and not step.reads_history:
+        elif step.call.tool in ACTING_TOOLS:
             break
     return stalled
 

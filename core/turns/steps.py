@@ -67,14 +67,14 @@ class Step:
         return self.call.tool == "file_read" and not self.observes
 
     @property
-    def reads_history(self) -> bool:
-        """It looks up earlier steps, and so adds nothing to them."""
-        parts = memory_path(self.inputs.get("path")) if self.reads_memory else None
-        return (parts or [])[:1] == ["history"]
-
-    @property
     def line(self) -> str:
         return f"{self.number}. {self.summary}{'' if self.ok or not self.result else ' (failed)'}"
+
+    def looks_up(self, task: int) -> bool:
+        """Whether it read back or searched that task's steps, and so added nothing to them."""
+        if not self.reads_memory or (self.result and not self.ok):
+            return False
+        return (memory_path(self.inputs.get("path")) or [])[:2] == ["history", str(task)]
 
     def has_args_of(self, other: "Step") -> bool:
         """Whether both gave their scripts arguments, and the same ones."""

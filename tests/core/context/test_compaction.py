@@ -138,33 +138,46 @@ async def test_a_keyword_on_the_task_searches_the_results_of_its_steps(harness):
     assert 'No line holds "nowhere", here or in the steps' in missed
 
 
-async def test_a_search_of_the_task_finds_no_look_up_and_no_replaced_key_info(harness):
+async def test_a_search_of_the_task_finds_no_look_up_and_replaced_key_info_last(harness):
     saving = [call("update_working_checkpoint", key_info=f"Total {n}") for n in (1, 2)]
     search = call("file_read", path="memory/history/1", keyword="total", note="Check the total")
 
     await harness.do("Add", *saving, search, search, say("Done."))
 
     first, second = map(last_result, harness.requests[-2:])
-    assert first == second and re.findall(r"\[In (.+)\]", first) == ["memory/history/1/2"]
+    assert first == second
+    assert re.findall(r"\[In (.+)\]", first) == ["memory/history/1/2", "memory/history/1/1"]
 
 
-async def test_look_ups_that_go_round_in_circles_are_no_progress(harness):
-    def look_ups(number):
-        listing = call("file_read", path="memory/history/1")
-        return Turn([call("file_read", path="memory/history/1", keyword=f"k{number}"), listing])
+async def test_going_through_an_earlier_task_step_by_step_is_progress(harness):
+    await harness.do("Print", *printing(harness, 10, 60), say("Done."))
+    paths = [path for n in range(1, 11) for path in ("memory/history/1", f"memory/history/1/{n}")]
 
-    await harness.do("Print", *printing(harness, 1, 60), *map(look_ups, range(4)), say("Done."))
+    task = await harness.do("Report", *(call("file_read", path=p) for p in paths), say("Read."))
 
-    warned = ["Change your strategy" in text_of(request) for request in harness.requests]
-    assert warned[-2:] == [False, True]
+    assert task.events[-1].text == "Read."
 
 
-def test_the_anchor_names_look_ups_but_offers_none_to_read_back():
-    work, look = Call("id", "code_run", {}), Call("id", "file_read", {"path": "memory/history/1"})
+def test_the_anchor_names_look_ups_in_its_own_task_but_offers_none_to_read_back():
+    def step(number, summary, tool="file_read", ok=True, **arguments):
+        return Step(number, Call("id", tool, arguments), summary, Finished(number, "id", ok, ""))
 
-    shown = anchor(1, [Step(1, work, "Add up"), Step(2, look, "Check the sum")], "", 200)
+    saving = step(1, "Save", "update_working_checkpoint", key_info="Plan")
+    own = [
+        step(2, "Check the sum", path="memory/history/1/1", note="Check the sum"),
+        step(3, "file_read memory/history/1", path="memory/history/1", keyword="VAT"),
+    ]
+    others = [
+        step(4, "Find the rate", path="memory/history/1/9", ok=False),
+        step(5, "Read last month's", path="memory/history/12"),
+    ]
 
-    assert "\n1. Add up\n" in shown and "Check the sum" in shown and "2. " not in shown
+    shown = anchor(1, [saving, *own, *others], "Plan", 200)
+
+    assert "\n1. Save\n4. Find the rate (failed)\n5. Read last month's\n" in shown
+    assert 'looked these up there: Check the sum; a search for "VAT".' in shown
+    assert "add what they find to it" in anchor(1, [saving, *own], "Plan", 200)
+    assert "looked these up" not in anchor(1, [saving, *own], "Plan", 60)
 
 
 async def test_a_search_of_history_repeats_no_hit_pages_on_and_names_its_cap(harness):
